@@ -82,7 +82,7 @@ fn build() -> Result<()> {
     // An SDK that appears later changes the choice too, but Cargo cannot watch a path that is absent.
     // The Makefile passes the SDK that it finds in SGX_SDK.
     let sdk_libraries = sdk.map(Sdk::lib_dir);
-    let sources = ["Cargo.lock", "Cargo.toml", "enclave", "worker"].map(PathBuf::from);
+    let sources = ["Cargo.lock", "Cargo.toml", "enclave", "crates/worker"].map(PathBuf::from);
     let key = std::env::var_os("SGX_SIGNING_KEY")
         .map(PathBuf::from)
         .filter(|key| sdk.is_some() && key.exists());

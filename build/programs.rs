@@ -44,7 +44,7 @@ fn assemble_guest(out_dir: &Path) -> Result<()> {
     let mut fields = String::new();
     // The first holds the imports, which must lead.
     for part in ["protocol", "workloads", "touch", "periodic"] {
-        fields += &std::fs::read_to_string(format!("worker/guest/{part}.wat"))?;
+        fields += &std::fs::read_to_string(format!("crates/worker/guest/{part}.wat"))?;
     }
     let module = wat::parse_str(format!("(module\n{fields})"))?;
     Ok(std::fs::write(

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sgx_bench_results::plain;
+use sgx_bench_text::plain;
 
 use crate::catalog::{Benchmark, Filter};
 use crate::host::interrupt;
@@ -214,8 +214,8 @@ fn judged(target: &Target, rounds: &[Round]) -> String {
     row([
         target.figure,
         target.against,
-        &sgx_bench_results::time(typical.ours_ns),
-        &sgx_bench_results::time(typical.theirs_ns),
+        &sgx_bench_text::units::time(typical.ours_ns),
+        &sgx_bench_text::units::time(typical.theirs_ns),
         &format!("{:.3} ({least:.2}-{most:.2})", typical.ratio),
         &target.limit.text(),
         if target.limit.holds(typical) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
-use sgx_bench_results::Record;
+use sgx_bench_record::Record;
 use sgx_bench_series::histogram::{Histogram, Percentile};
 
 use crate::host::{cpus, interrupt, process};

@@ -9,7 +9,7 @@ mod sweeps;
 
 use std::rc::Rc;
 
-use sgx_bench_results::record::CONTROL_ID;
+use sgx_bench_record::CONTROL_ID;
 
 pub use case::{Case, Phases, Shape};
 pub use filter::Filter;

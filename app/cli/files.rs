@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sgx_bench_results::{Record, compare, export, plain, report};
+use sgx_bench_analysis::compare;
+use sgx_bench_analysis::export;
+use sgx_bench_analysis::report;
+use sgx_bench_record::Record;
 use sgx_bench_series::histogram::{self, Unit};
 use sgx_bench_series::trend::{self, Verdict};
+use sgx_bench_text::plain;
 
 use super::Outcome;
 use crate::host::streams::{print, warn};

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use sgx_bench_results::record::RuntimeKind;
-use sgx_bench_results::{plain, report};
+use sgx_bench_analysis::report;
+use sgx_bench_record::RuntimeKind;
 use sgx_bench_series::histogram::Histogram;
+use sgx_bench_text::plain;
 
 use super::{Load, Plan, Subject, Wakefulness, output};
 use crate::host::interrupt;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
-use sgx_bench_results::record::{RuntimeInfo, RuntimeKind};
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_series::histogram::{Histogram, Notes, Status, Thread};
 
 use crate::host::held_signals::HeldSignals;

@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use sgx_bench_machine::available_memory_bytes;
-use sgx_bench_results::plain;
+use sgx_bench_text::plain;
 use tempfile::TempDir;
 
 use super::guard;

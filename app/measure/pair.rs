@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
-use sgx_bench_results::record::{Ratio, Tails};
+use sgx_bench_record::{Ratio, Tails};
 use sgx_bench_worker::peer::Peer;
 
 use super::subject::Subject;

@@ -1,6 +1,6 @@
 //! Medians, and intervals that assume no distribution.
 
-use sgx_bench_results::record::Ratio;
+use sgx_bench_record::Ratio;
 
 /// With fewer values, not even the least and the greatest make a 95% interval of the median.
 pub const FEWEST_RATIOS: usize = 6;

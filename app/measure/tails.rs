@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use sgx_bench_results::record::Tails;
+use sgx_bench_record::Tails;
 
 /// A timed call holds one reading of the clock, so it must last this many times as long.
 const CLOCK_READINGS: f64 = 5.0;
@@ -50,6 +50,7 @@ pub fn summarise(times: &[Duration]) -> Option<Tails> {
     Some(Tails {
         samples,
         min_ns,
+        mean_ns: None,
         p50_ns: one_in(2),
         p99_ns: one_in(100),
         p999_ns: one_in(1000),

@@ -1,6 +1,6 @@
 //! The times of a pair's blocks, and the figures that they give.
 
-use sgx_bench_results::record::Ratio;
+use sgx_bench_record::Ratio;
 
 use super::stats::{self, FEWEST_RATIOS};
 

@@ -13,8 +13,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use sgx_bench_results::record::{Measurement, Status, Versus};
-use sgx_bench_results::{Record, plain, report, table};
+use sgx_bench_analysis::report;
+use sgx_bench_analysis::table;
+use sgx_bench_record::Record;
+use sgx_bench_record::{Measurement, Status, Versus};
+use sgx_bench_text::plain;
 
 use crate::catalog::{self, Benchmark, Filter, SweepOptions, Sweeps};
 use crate::host::streams::{print, tell, warn};

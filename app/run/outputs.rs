@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use sgx_bench_results::Record;
-use sgx_bench_results::record::RuntimeKind;
+use sgx_bench_record::Record;
+use sgx_bench_record::RuntimeKind;
 
 /// How a page of Criterion's names a runtime that stands in for SGX.
 const SIMULATED: [&str; 4] = ["sim-builtin", "sim-intel", "gramine-direct", "occlum-sim"];

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use criterion::profiler::Profiler;
 use pprof::{ProfilerGuard, flamegraph};
-use sgx_bench_results::plain;
+use sgx_bench_text::plain;
 
 use super::driver::{Engine, Group, Refused};
 use super::{Selection, Settings, default_folder, setup};

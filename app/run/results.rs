@@ -1,6 +1,6 @@
 //! From what was measured to the results of a record.
 
-use sgx_bench_results::record::{Measurement, Status};
+use sgx_bench_record::{Measurement, Status};
 
 use crate::catalog::{Benchmark, Shape};
 use crate::measure::{Figures, Measured};

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use sgx_bench_machine::Facts;
-use sgx_bench_results::Record;
-use sgx_bench_results::record::{Build, FORMAT, Machine};
+use sgx_bench_record::Record;
+use sgx_bench_record::{Build, FORMAT, Machine};
 
 use super::Selection;
 use crate::host::cpus;
@@ -74,6 +74,7 @@ fn machine(facts: Facts) -> Machine {
         numa_node: facts.numa_node,
         memory_bytes: facts.memory_bytes,
         epc_bytes: facts.epc_bytes,
+        ..Machine::default()
     }
 }
 
@@ -81,6 +82,7 @@ pub fn build() -> Build {
     Build {
         version: Some(env!("CARGO_PKG_VERSION").into()),
         compiler: Some(env!("SGX_BENCH_COMPILER").into()),
+        rustflags: None,
         openssl: openssl::version::version()
             .split(' ')
             .nth(1)

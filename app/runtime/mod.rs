@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use nix::unistd::Pid;
-use sgx_bench_results::record::RuntimeInfo;
+use sgx_bench_record::RuntimeInfo;
 use sgx_bench_worker::System;
 use sgx_bench_workloads::{Answer, Task};
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sgx_bench_results::record::{RuntimeInfo, RuntimeKind};
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_worker::{Access, Mapping};
 use sgx_bench_workloads::switchless::Mailbox;
 use sgx_bench_workloads::{self as workloads, Answer, Workload, buffers};

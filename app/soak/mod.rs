@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use sgx_bench_results::plain;
 use sgx_bench_series::soak::Writer;
 use sgx_bench_series::trend::{Trend, Verdict};
+use sgx_bench_text::plain;
 
 use crate::catalog::{Benchmark, Filter};
 use crate::host::interrupt;

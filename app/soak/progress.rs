@@ -22,7 +22,7 @@ impl Progress {
         let left = humantime::format_duration(Duration::from_secs(left.as_secs()));
         let mebibytes = |bytes: Option<u64>, what| Some(format!("{} MiB {what}", bytes? >> 20));
         let parts = [
-            Some(sgx_bench_results::time(round.time_ns)),
+            Some(sgx_bench_text::units::time(round.time_ns)),
             (round.twin_ns).map(|twin_ns| format!("{:.3} times its twin", round.time_ns / twin_ns)),
             mebibytes(round.resident_bytes, "resident"),
             mebibytes(round.available_bytes, "available"),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use openssl::sha::sha256;
 use serde_json::{Value, json};
-use sgx_bench_results::Record;
-use sgx_bench_results::record::RuntimeKind;
+use sgx_bench_record::Record;
+use sgx_bench_record::RuntimeKind;
 use sgx_bench_series::soak::Setup;
 
 use crate::host::myself;

@@ -1,6 +1,6 @@
 //! OpenSSL against ring.
 
-use sgx_bench_results::record::SizeUnit;
+use sgx_bench_record::SizeUnit;
 use sgx_bench_workloads::Task;
 
 use super::{KIB, sweep};

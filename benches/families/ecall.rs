@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sgx_bench_results::record::SizeUnit;
+use sgx_bench_record::SizeUnit;
 use sgx_bench_workloads::Task;
 
 use super::{KIB, MIB, sweep};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sgx_bench_boundary::STATIC_BUFFER_BYTES;
-use sgx_bench_results::record::SizeUnit;
+use sgx_bench_record::SizeUnit;
 use sgx_bench_workloads::memory::Order;
 use sgx_bench_workloads::{PAGE_BYTES, Task};
 

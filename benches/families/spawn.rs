@@ -1,6 +1,6 @@
 //! Creating processes and enclaves.
 
-use sgx_bench_results::record::SizeUnit;
+use sgx_bench_record::SizeUnit;
 use sgx_bench_workloads::{Spawn, Task};
 
 use super::{MIB, sweep};

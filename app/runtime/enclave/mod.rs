@@ -26,7 +26,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::json;
 use sgx_bench_machine::Sdk;
-use sgx_bench_results::record::{RuntimeInfo, RuntimeKind};
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
 use super::{Instance, Needs, Place, Runtime, Work, forks};
 use crate::host::scratch::Scratch;

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
-use sgx_bench_results::record::RuntimeInfo;
+use sgx_bench_record::RuntimeInfo;
 use sgx_bench_worker::HELPER;
 use sgx_bench_workloads::Task;
 

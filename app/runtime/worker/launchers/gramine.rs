@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 use sgx_bench_machine::{debug_launch, signing_key};
-use sgx_bench_results::record::RuntimeInfo;
+use sgx_bench_record::RuntimeInfo;
 use sgx_bench_worker::WORKER;
 use sgx_bench_worker::peer::Peer;
 use sgx_bench_workloads::Task;

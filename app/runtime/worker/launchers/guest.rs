@@ -1,4 +1,4 @@
-//! The WebAssembly guest, which `wamr` and `iwasm` share. Its source is in `worker/guest`.
+//! The WebAssembly guest, which `wamr` and `iwasm` share. Its source is in `crates/worker/guest`.
 
 use std::path::PathBuf;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use sgx_bench_machine::doctor;
-use sgx_bench_results::record::RuntimeKind;
+use sgx_bench_record::RuntimeKind;
 use sgx_bench_worker::{HELPER, MINIMAL, WORKER};
 use sgx_bench_workloads::Task;
 

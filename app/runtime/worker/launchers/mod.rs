@@ -18,7 +18,7 @@ use std::process::Command;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 use sgx_bench_machine::Check;
-use sgx_bench_results::record::{RuntimeInfo, RuntimeKind};
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_workloads::Task;
 
 use crate::host::scratch::Scratch;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 use serde_json::{Value, json};
 use sgx_bench_machine::{debug_launch, signing_key};
-use sgx_bench_results::record::RuntimeInfo;
+use sgx_bench_record::RuntimeInfo;
 use sgx_bench_worker::{HELPER, MINIMAL, WORKER};
 use sgx_bench_workloads::Task;
 

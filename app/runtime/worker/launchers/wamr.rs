@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
-use sgx_bench_results::record::{RuntimeInfo, RuntimeKind};
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_workloads::Task;
 
 use super::{Found, Launcher, Missing, describe, guest, tool};

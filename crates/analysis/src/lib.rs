@@ -1,0 +1,9 @@
+//! Internal to sgx-bench: the tables, reports, comparisons and exports that are made from records.
+
+#![forbid(unsafe_code)]
+
+pub mod compare;
+pub mod export;
+pub mod report;
+pub mod table;
+mod units;

@@ -1,0 +1,46 @@
+//! Ratios with their intervals, one a row, on a logarithmic scale around 1.
+//!
+//! Names and figures are HTML and only the marks are SVG, so that rows reflow on a narrow screen.
+
+use maud::{Markup, html};
+
+use super::{Axis, marker, style_class};
+use crate::units;
+use sgx_bench_record::Ratio;
+
+pub(in crate::report) struct Interval {
+    pub name: Markup,
+    pub ratio: Ratio,
+    pub style: usize,
+    pub simulated: bool,
+}
+
+pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Markup {
+    let bounds = rows.iter().flat_map(|row| [row.ratio.low, row.ratio.high]);
+    let axis = Axis::log(axis_title, bounds.chain([1.0]), units::times);
+    let x = |value: f64| format!("{:.2}%", axis.place(value) * 100.0);
+    let labels = html! {
+        div.row.scale { svg.strip aria-hidden="true" {
+            @for (tick, label) in &axis.ticks { text.middle x=(x(*tick)) y="14" { (label) } }
+        } }
+    };
+    html! {
+        div.rows {
+            div.row.scale { span.axis-title { (axis.title) } }
+            (labels)
+            @for row in rows {
+                div.row {
+                    span.name { (row.name) }
+                    svg class={ "strip " (style_class(row.style)) } aria-hidden="true" {
+                        @for (tick, _) in &axis.ticks { line.grid x1=(x(*tick)) x2=(x(*tick)) y2="100%" {} }
+                        line.axis x1=(x(1.0)) x2=(x(1.0)) y2="100%" {}
+                        line.interval x1=(x(row.ratio.low)) x2=(x(row.ratio.high)) y1="50%" y2="50%" {}
+                        (marker(row.style, row.simulated, &x(row.ratio.value), "50%"))
+                    }
+                    span.figure { (units::ratio(row.ratio)) }
+                }
+            }
+            @if rows.len() > 12 { (labels) }
+        }
+    }
+}

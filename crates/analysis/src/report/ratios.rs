@@ -1,0 +1,104 @@
+//! The sections of paired ratios: a runtime over native, and ring over OpenSSL.
+
+use maud::html;
+
+use super::chart::{Interval, intervals};
+use super::html::{Section, marked, notes};
+use super::run::{Run, measured};
+use sgx_bench_record::{CONTROL_ID, Measurement, Ratio, RuntimeKind};
+use sgx_bench_text::group::{distinct, grouped};
+
+/// A ratio, and the result that it belongs to.
+struct Entry<'a> {
+    run: &'a Run<'a>,
+    result: &'a Measurement,
+    name: String,
+    ratio: Ratio,
+}
+
+pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
+    let entries = measured(runs)
+        .filter(|(_, result)| result.id != CONTROL_ID)
+        .filter_map(|(run, result)| {
+            let entry = Entry {
+                run,
+                result,
+                name: result.id.clone(),
+                ratio: result.ratio?,
+            };
+            Some((result.family_name(), entry))
+        });
+    let families = grouped(entries);
+    (!families.is_empty()).then(|| Section {
+        anchor: "overhead",
+        title: "Overhead over native",
+        body: html! {
+            p {
+                "Each benchmark's time over its native twin's, measured in pairs, with the 95% interval. "
+                "The interval covers the noise within one run. A hollow marker is a simulated figure."
+            }
+            @for (family, entries) in &families {
+                details open {
+                    summary { (family) }
+                    (intervals("time over native's", &rows(runs, entries)))
+                    (notes(entries.iter().map(|entry| entry.result)))
+                }
+            }
+        },
+    })
+}
+
+pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
+    let entries: Vec<Entry> = runs
+        .iter()
+        .flat_map(|&run| {
+            run.record
+                .library_pairs()
+                .into_iter()
+                .filter_map(move |pair| {
+                    Some(Entry {
+                        run,
+                        result: pair.ring,
+                        name: pair.name(),
+                        ratio: pair.ratio?,
+                    })
+                })
+        })
+        .collect();
+    (!entries.is_empty()).then(|| Section {
+        anchor: "libraries",
+        title: "OpenSSL against ring",
+        body: html! {
+            p { "The two libraries paired with each other in one runtime. Below 1, ring is faster; above 1, OpenSSL." }
+            (intervals("ring's time over OpenSSL's", &rows(runs, &entries)))
+        },
+    })
+}
+
+/// Puts the rows of one benchmark together, and gives each runtime of each record a style.
+fn rows(runs: &[&Run], entries: &[Entry]) -> Vec<Interval> {
+    let sources = distinct(measured(runs).map(|(run, result)| (run.number, &result.runtime)));
+    grouped(entries.iter().map(|entry| (entry.result.stem(), entry)))
+        .into_iter()
+        .flat_map(|(_, mut entries)| {
+            entries.sort_by_key(|entry| entry.result.sized().map(|(size, _)| size));
+            entries
+        })
+        .map(
+            |Entry {
+                 run,
+                 result,
+                 name,
+                 ratio,
+             }| Interval {
+                name: marked(run, name, result),
+                ratio: *ratio,
+                style: sources
+                    .iter()
+                    .position(|source| *source == (run.number, &result.runtime))
+                    .unwrap_or(0),
+                simulated: run.record.kind(&result.runtime) == RuntimeKind::Simulated,
+            },
+        )
+        .collect()
+}

@@ -1,0 +1,55 @@
+//! Each record by itself: machine, build, warnings, what did not run, and every figure.
+
+use maud::{Markup, html};
+
+use super::html::{Section, facts, warnings};
+use super::run::Run;
+use super::{findings, tables};
+use crate::units;
+use sgx_bench_record::Status;
+
+pub(super) fn section(runs: &[Run], charted: &[&Run]) -> Option<Section> {
+    (!runs.is_empty()).then(|| Section {
+        anchor: "records",
+        title: "Machine, build and results",
+        body: html! {
+            @for run in runs {
+                @let is_charted = charted.iter().any(|other| other.number == run.number);
+                details.record open[runs.len() == charted.len()] {
+                    summary { (run.title()) }
+                    (record(run, is_charted))
+                }
+            }
+        },
+    })
+}
+
+fn record(run: &Run, is_charted: bool) -> Markup {
+    let record = run.record;
+    let started = record
+        .started
+        .clone()
+        .map(|time| ("started".to_owned(), time));
+    let clock = record
+        .machine
+        .clock_ns
+        .map(|ns| ("reading the clock".to_owned(), units::time(ns)));
+    html! {
+        (warnings(&[record.disclaimers(), record.cautions(), record.warnings.clone()].concat()))
+        @if let Some(link) = &run.criterion_link { p { a href=(link) { "Criterion's pages" } } }
+        @if !is_charted { div.cards { @for card in findings::cards(run) { (card) } } }
+        @for (status, title) in [(Status::Failed, "Failed"), (Status::Skipped, "Skipped")] {
+            @let reasons = record.reasons(status);
+            @if !reasons.is_empty() {
+                h3 { (title) }
+                ul { @for (reason, ids) in reasons { li { b { (ids.join(", ")) } ": " (reason) } } }
+            }
+        }
+        h3 { "Set-up" }
+        (facts(started.into_iter().chain(record.facts()).chain(clock)))
+        details { summary { "Every result, per operation" } (tables::results(run)) }
+        @if let Some(tails) = tables::tails_table(&[run]).filter(|_| !is_charted) {
+            details { summary { "Tails" } (tails) }
+        }
+    }
+}

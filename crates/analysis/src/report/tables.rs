@@ -1,0 +1,105 @@
+//! The tables: tails, the spread over many records, and every result of one.
+
+use maud::{Markup, html};
+
+use super::html::{Section, breakable, marked, notes, table, tag};
+use super::run::{Run, measured};
+use crate::units::{self, or_dash};
+use sgx_bench_text::group::grouped;
+
+pub(super) fn tails(runs: &[&Run]) -> Option<Section> {
+    Some(Section {
+        anchor: "tails",
+        title: "Tails",
+        body: html! {
+            p { "Single calls, each timed alone. A dash is a percentile that the number of calls cannot support. Tails are taken after the median and are not paired, so they also move with the machine's speed." }
+            (tails_table(runs)?)
+        },
+    })
+}
+
+pub(super) fn tails_table(runs: &[&Run]) -> Option<Markup> {
+    let rows: Vec<_> = measured(runs)
+        .filter_map(|(run, result)| {
+            let tails = result.tails?;
+            let mut cells = tails
+                .times_ns()
+                .map(|time| or_dash(time, units::time))
+                .to_vec();
+            cells.push(tails.samples.to_string());
+            Some((marked(run, &result.id, result), cells))
+        })
+        .collect();
+    let header = [
+        "Benchmark",
+        "Minimum",
+        "p50",
+        "p99",
+        "p99.9",
+        "Maximum",
+        "Calls",
+    ];
+    (!rows.is_empty()).then(|| table(&header, rows))
+}
+
+/// The extremes of each ratio. A mean over different machines would describe none of them.
+pub(super) fn spread(runs: &[&Run]) -> Option<Section> {
+    let ratios = measured(runs).filter_map(|(run, result)| {
+        let key = (result.id.as_str(), run.record.mark(result));
+        Some((key, (result.ratio?.value, run.number?)))
+    });
+    let rows: Vec<_> = grouped(ratios)
+        .into_iter()
+        .map(|((id, mark), mut values)| {
+            values.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let extreme = |found: Option<&(f64, usize)>| {
+                or_dash(found, |(value, number)| {
+                    format!("{} (R{number})", units::factor(*value))
+                })
+            };
+            let cells = vec![
+                extreme(values.first()),
+                extreme(values.last()),
+                values.len().to_string(),
+            ];
+            (html! { (breakable(id)) (tag(mark)) }, cells)
+        })
+        .collect();
+    (!rows.is_empty()).then(|| Section {
+        anchor: "spread",
+        title: "Across all records",
+        body: table(
+            &["Benchmark", "Lowest ratio", "Highest ratio", "Records"],
+            rows,
+        ),
+    })
+}
+
+pub(super) fn results(run: &Run) -> Markup {
+    let has_faults = run.record.measured().any(|result| result.faults.is_some());
+    let mut header = vec![
+        "Benchmark",
+        "Time",
+        "Ratio [95% interval]",
+        "Rate",
+        "ECALLs",
+        "OCALLs",
+    ];
+    header.extend(has_faults.then_some("Faults"));
+    let rows = run.record.measured().map(|result| {
+        let mut cells = vec![
+            or_dash(result.median_ns, units::time),
+            or_dash(result.ratio, units::ratio),
+            units::rate(result),
+        ];
+        let counts = [result.ecalls, result.ocalls]
+            .into_iter()
+            .chain(has_faults.then_some(result.faults));
+        cells.extend(counts.map(|count| or_dash(count, units::count)));
+        (
+            html! { (breakable(&result.id)) (tag(run.record.mark(result))) },
+            cells,
+        )
+    });
+    html! { (table(&header, rows)) (notes(run.record.measured())) }
+}

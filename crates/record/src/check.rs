@@ -1,0 +1,89 @@
+//! Refuses a record whose figures no run can have measured.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Measurement, Ratio, Record, Tails};
+
+const MOST_RESULTS: usize = 10_000;
+const TIME_NS: RangeInclusive<f64> = 1e-6..=1e18;
+const RATIO: RangeInclusive<f64> = 1e-12..=1e12;
+const NOT_NEGATIVE: RangeInclusive<f64> = 0.0..=1e18;
+
+/// A percentile is the edge of a histogram's bucket, and may lie this factor beyond an exact extreme.
+const BUCKET_WIDTH: f64 = 1.01;
+
+impl Record {
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            self.results.len() <= MOST_RESULTS,
+            "it has more than {MOST_RESULTS} results"
+        );
+        within("clock_ns", self.machine.clock_ns, NOT_NEGATIVE)?;
+        let mut ids = HashSet::new();
+        for result in &self.results {
+            ensure!(!result.id.is_empty(), "a result has an empty id");
+            ensure!(ids.insert(&result.id), "the id {} appears twice", result.id);
+            check_result(result).with_context(|| result.id.clone())?;
+        }
+        Ok(())
+    }
+}
+
+fn check_result(result: &Measurement) -> Result<()> {
+    ensure!(!result.runtime.is_empty(), "its runtime is empty");
+    within("median_ns", result.median_ns, TIME_NS)?;
+    within("twin_median_ns", result.twin_median_ns, TIME_NS)?;
+    within("ecalls", result.ecalls, NOT_NEGATIVE)?;
+    within("ocalls", result.ocalls, NOT_NEGATIVE)?;
+    within("faults", result.faults, NOT_NEGATIVE)?;
+    ensure!(result.batch != Some(0), "batch is 0");
+    if let Some(versus) = &result.versus {
+        for time in [versus.median_ns, versus.other_median_ns] {
+            within("a time in versus", Some(time), TIME_NS)?;
+        }
+        check_ratio(versus.ratio)?;
+    }
+    result.ratio.map_or(Ok(()), check_ratio)?;
+    result.tails.map_or(Ok(()), check_tails)
+}
+
+fn check_ratio(Ratio { value, low, high }: Ratio) -> Result<()> {
+    for bound in [value, low, high] {
+        within("a ratio", Some(bound), RATIO)?;
+    }
+    ensure!(
+        (low..=high).contains(&value),
+        "the ratio {value} lies outside its interval, {low} to {high}"
+    );
+    Ok(())
+}
+
+fn check_tails(tails: Tails) -> Result<()> {
+    ensure!(tails.samples > 0, "its tails have no samples");
+    let times = tails.times_ns();
+    for time in times {
+        within("a time in tails", time, NOT_NEGATIVE)?;
+    }
+    ensure!(
+        times
+            .iter()
+            .flatten()
+            .is_sorted_by(|a, b| **a <= **b * BUCKET_WIDTH),
+        "its tails do not rise from min_ns to max_ns"
+    );
+    Ok(())
+}
+
+fn within(name: &str, value: Option<f64>, range: RangeInclusive<f64>) -> Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    ensure!(
+        range.contains(&value),
+        "{name} is {value:?}, outside {:?} to {:?} (what was not measured is null)",
+        range.start(),
+        range.end()
+    );
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! Internal to sgx-bench: reading, writing and formatting text.
+
+#![forbid(unsafe_code)]
+
+pub mod atomic;
+pub mod columns;
+pub mod group;
+mod size;
+pub mod terminal;
+pub mod units;
+
+pub use size::parse_size;
+pub use terminal::plain;

@@ -1,0 +1,36 @@
+//! Text from a file, made fit for a terminal.
+
+/// The most columns that a line of output takes.
+pub const WIDTH: usize = 100;
+
+/// Makes text safe to print: line breaks and tabs become spaces, and characters that steer a terminal
+/// or reorder a line become visible escapes.
+pub fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' | '\n' | '\r' | '\u{2028}' | '\u{2029}' => safe.push(' '),
+            _ if character.is_control() || is_invisible(character) => {
+                safe.extend(character.escape_unicode());
+            }
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// Marks of direction, and spaces without width.
+fn is_invisible(character: char) -> bool {
+    matches!(
+        character,
+        '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+    )
+}
+
+/// Safe text in lines of at most [`WIDTH`] columns, the later ones indented, each with its line feed.
+pub fn paragraph(text: &str) -> String {
+    let options = textwrap::Options::new(WIDTH)
+        .subsequent_indent("    ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&plain(text), options) + "\n"
+}
