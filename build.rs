@@ -1,25 +1,21 @@
 //! Builds the enclave images for `SGX_MODE` and the helper programs, for the host to embed.
 
-#[path = "build/archives.rs"]
-mod archives;
 #[path = "build/cargo.rs"]
 mod cargo;
+#[path = "build/fresh.rs"]
+mod fresh;
 #[path = "build/images.rs"]
 mod images;
-#[path = "build/link.rs"]
-mod link;
 #[path = "build/programs.rs"]
 mod programs;
-#[path = "build/tool.rs"]
-mod tool;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sgx_bench_machine::{Mode, Sdk};
 
-use tool::variable;
+use cargo::variable;
 
 fn main() -> ExitCode {
     match build() {
@@ -48,12 +44,14 @@ fn build() -> Result<()> {
     }
     let mode = Mode::from_env()?;
     let out_dir = PathBuf::from(variable("OUT_DIR")?);
-    let libcrypto = PathBuf::from(variable("DEP_OPENSSL_ROOT")?).join("lib/libcrypto.a");
-    ensure!(
-        libcrypto.is_file(),
-        "{} is missing: unset OPENSSL_NO_VENDOR",
-        libcrypto.display()
-    );
+    // openssl-sys sets this variable only when it builds OpenSSL itself.
+    let libcrypto = std::env::var_os("DEP_OPENSSL_ROOT")
+        .map(|root| PathBuf::from(root).join("lib/libcrypto.a"))
+        .filter(|archive| archive.is_file())
+        .context(
+            "the enclave needs the libcrypto.a that the openssl crate builds from source, and this \
+             build uses the system's OpenSSL. Unset OPENSSL_NO_VENDOR, or set it to 0.",
+        )?;
 
     let cargo = cargo::Cargo::new(&out_dir)?;
     images::build(&cargo, &mode, &libcrypto, &out_dir)?;
@@ -67,9 +65,11 @@ fn build() -> Result<()> {
         Mode::Builtin => None,
         Mode::IntelSim(sdk) | Mode::Hardware(sdk) => Some(sdk),
     };
-    let compiler = tool::run(Command::new(variable("RUSTC")?).arg("--version"))?;
+    let compiler = sgx_bench_link::run(Command::new(variable("RUSTC")?).arg("--version"))?;
     println!("cargo::rustc-env=SGX_BENCH_RUNTIME={}", mode.runtime_name());
     println!("cargo::rustc-env=SGX_BENCH_COMPILER={}", compiler.trim());
+    let flags = variable("CARGO_ENCODED_RUSTFLAGS")?.replace('\x1f', " ");
+    println!("cargo::rustc-env=SGX_BENCH_RUSTFLAGS={flags}");
     println!(
         "cargo::rustc-env=SGX_BENCH_SDK={}",
         sdk.map(Sdk::root).unwrap_or("".as_ref()).display()
@@ -82,13 +82,23 @@ fn build() -> Result<()> {
     // An SDK that appears later changes the choice too, but Cargo cannot watch a path that is absent.
     // The Makefile passes the SDK that it finds in SGX_SDK.
     let sdk_libraries = sdk.map(Sdk::lib_dir);
-    let sources = ["Cargo.lock", "Cargo.toml", "enclave", "crates/worker"].map(PathBuf::from);
+    let sources = [
+        "Cargo.lock",
+        "Cargo.toml",
+        "enclave",
+        "crates/worker",
+        "crates/system",
+    ];
+    let sources = sources
+        .map(PathBuf::from)
+        .into_iter()
+        .filter(|path| path.exists());
     let key = std::env::var_os("SGX_SIGNING_KEY")
         .map(PathBuf::from)
         .filter(|key| sdk.is_some() && key.exists());
     // Neither the key nor its path goes into the program.
     println!("cargo::rustc-env=SGX_BENCH_KEY_GIVEN={}", key.is_some());
-    for path in sources.into_iter().chain(sdk_libraries).chain(key) {
+    for path in sources.chain(sdk_libraries).chain(key) {
         println!("cargo::rerun-if-changed={}", path.display());
     }
     Ok(())

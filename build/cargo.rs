@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use sgx_bench_link::run;
 
-use crate::tool::{run, variable};
+/// One of the variables that Cargo sets for a build script.
+pub fn variable(name: &str) -> Result<String> {
+    std::env::var(name).with_context(|| format!("Cargo did not set {name}"))
+}
 
 pub struct Cargo {
     program: String,

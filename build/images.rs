@@ -7,47 +7,41 @@ use anyhow::{Context, Result};
 use sgx_bench_boundary::{
     STACK_BYTES, STANDARD_HEAP_BYTES, STATIC_BUFFER_BYTES, STATIC_BUFFER_FILL,
 };
-use sgx_bench_machine::{Limits, Mode, online_cpus, signing_key};
+use sgx_bench_link::{self as link, Trusted};
+use sgx_bench_machine::{Limits, Mode, online_cpus};
 
-use crate::archives;
 use crate::cargo::Cargo;
-use crate::link::{self, Trusted};
+use crate::fresh::unless_fresh;
 
 pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Result<()> {
-    let trusted = match mode {
-        Mode::Builtin => Trusted::Builtin(cargo.static_library(
-            "sgx-bench-builtin",
-            "embedded-whole",
-            "runtime",
-        )?),
-        Mode::IntelSim(sdk) => Trusted::Intel {
-            libraries: sdk.lib_dir(),
-            crypto: archives::sdk_crypto(&sdk.lib_dir(), libcrypto, out_dir)?,
-            suffix: "_sim",
-        },
-        Mode::Hardware(sdk) => Trusted::Intel {
-            libraries: sdk.lib_dir(),
-            crypto: archives::sdk_crypto(&sdk.lib_dir(), libcrypto, out_dir)?,
-            suffix: "",
-        },
-    };
-    // Each archive takes the place of the one before.
-    let archive = |features| cargo.static_library("sgx-bench-enclave", "embedded", features);
-    let standard = archive("image,openssl,ring")?;
+    let builtin = || cargo.static_library("sgx-bench-builtin", "embedded-whole", "runtime");
+    let trusted = Trusted::of(mode, builtin)?.beside(libcrypto, out_dir)?;
     // docs/teaclave.md names this file, for someone else's enclave.
     let crypto = cargo.target_dir().join("libcrypto-enclave.a");
-    archives::libcrypto(libcrypto, &standard, &crypto)?;
     println!("cargo::rustc-env=SGX_BENCH_LIBCRYPTO={}", crypto.display());
-    link::enclave(
-        &[&standard, &crypto],
-        &trusted,
-        &out_dir.join("standard.so"),
-    )?;
-    for name in ["lifecycle", "probes"] {
+
+    for (name, features) in [
+        ("standard", "image,openssl,ring"),
+        ("lifecycle", "lifecycle"),
+        ("probes", "probes"),
+    ] {
+        // Each archive takes the place of the one before.
+        let archive = cargo.static_library("sgx-bench-enclave", "embedded", features)?;
         let image = out_dir.join(format!("{name}.so"));
-        link::enclave(&[&archive(name)?], &trusted, &image)?;
+        let mut inputs = trusted.archives();
+        inputs.extend([archive.clone(), libcrypto.into()]);
+        unless_fresh(&image.with_extension("stamp"), &inputs, || match name {
+            "standard" => {
+                link::libcrypto(libcrypto, &archive, &crypto)?;
+                link::enclave(&[&archive, &crypto], &trusted, &image)
+            }
+            "lifecycle" => {
+                link::enclave(&[&archive], &trusted, &image)?;
+                cut_out_static_buffer(out_dir)
+            }
+            _ => link::enclave(&[&archive], &trusted, &image),
+        })?;
     }
-    cut_out_static_buffer(out_dir)?;
 
     let loader = out_dir.join("loader.so");
     match mode {
@@ -56,18 +50,12 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
     }
     if let Mode::IntelSim(sdk) | Mode::Hardware(sdk) = mode {
         // A run signs again for each other size, and on a machine with another number of CPUs.
-        let threads = sgx_bench_boundary::threads_for(online_cpus());
         let limits = Limits {
             heap_bytes: STANDARD_HEAP_BYTES,
             stack_bytes: STACK_BYTES,
-            threads,
+            threads: sgx_bench_boundary::threads_for(online_cpus()),
         };
-        let (image, signed) = (
-            out_dir.join("standard.so"),
-            out_dir.join("standard.signed.so"),
-        );
-        sdk.sign(&image, &signed, &signing_key(out_dir)?, limits)?;
-        fs::rename(signed, image)?;
+        link::sign(sdk, &out_dir.join("standard.so"), out_dir, limits)?;
     }
     Ok(())
 }

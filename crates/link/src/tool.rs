@@ -1,12 +1,8 @@
-//! Running other programs.
+//! Running the C compiler and binutils.
 
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-pub fn variable(name: &str) -> Result<String> {
-    std::env::var(name).with_context(|| format!("Cargo did not set {name}"))
-}
 
 /// Runs a command to its end, and returns its output.
 pub fn run(command: &mut Command) -> Result<String> {

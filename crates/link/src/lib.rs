@@ -1,0 +1,14 @@
+//! Internal to sgx-bench: linking and signing enclave images.
+//!
+//! `build.rs` calls it for the suite's images, and the program calls it for a user's code.
+
+mod archives;
+mod image;
+mod stand_ins;
+mod symbols;
+mod tool;
+
+pub use archives::libcrypto;
+pub use image::{Trusted, compiler, enclave, sign, simulator_loader};
+pub use stand_ins::stand_ins;
+pub use tool::run;
