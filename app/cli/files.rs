@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sgx_bench_analysis::compare;
 use sgx_bench_analysis::export;
+use sgx_bench_analysis::labels::Labels;
 use sgx_bench_analysis::report;
 use sgx_bench_record::Record;
 use sgx_bench_series::histogram::{self, Unit};

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
+use crate::labels::Labels;
 use noise::Noise;
-use sgx_bench_record::{CONTROL_ID, Measurement, Ratio, Record, Status};
+use sgx_bench_record::{Measurement, Ratio, Record, Role, Status};
 use sgx_bench_text::group::distinct;
 
 /// What changed between two records. `Display` prints it in at most 100 columns.
@@ -85,7 +86,7 @@ pub fn compare(old: &Record, new: &Record, fail_over_percent: f64) -> Result<Com
     ensure!(
         pairs
             .iter()
-            .any(|(old, new)| old.is_some() && new.id != CONTROL_ID),
+            .any(|(old, new)| old.is_some() && new.role() != Role::Control),
         "the two records have no benchmark in common (results of different runtimes are never compared)"
     );
 
@@ -106,7 +107,7 @@ pub fn compare(old: &Record, new: &Record, fail_over_percent: f64) -> Result<Com
         .iter()
         .filter_map(|&(old, new)| gated_ratios(old?, new))
         .count();
-    let machine_drift = twin_drift(old.find(CONTROL_ID), new.find(CONTROL_ID));
+    let machine_drift = twin_drift(old.control(), new.control());
     let rows = pairs.iter().filter_map(|&(old, new)| {
         let verdict = match old.and_then(|old| gated_ratios(old, new)) {
             Some((before, after)) => {
@@ -114,7 +115,7 @@ pub fn compare(old: &Record, new: &Record, fail_over_percent: f64) -> Result<Com
                     .zip(machine_drift)
                     .map_or(1.0, |(twin, machine)| twin / machine);
                 let noise = Noise {
-                    workload: new.workload(),
+                    between_processes: new.deviation_without_rounds(),
                     own_drift,
                     judged,
                 };
@@ -173,7 +174,7 @@ fn comparable_ratios(old: &Measurement, new: &Measurement) -> Option<(Ratio, Rat
 }
 
 fn gated_ratios(old: &Measurement, new: &Measurement) -> Option<(Ratio, Ratio)> {
-    comparable_ratios(old, new).filter(|_| new.id != CONTROL_ID && !new.is_page_touch())
+    comparable_ratios(old, new).filter(|_| new.gates())
 }
 
 /// The twin's new time over its old one.

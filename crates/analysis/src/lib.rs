@@ -4,6 +4,9 @@
 
 pub mod compare;
 pub mod export;
+mod facts;
+pub mod labels;
 pub mod report;
 pub mod table;
 mod units;
+pub mod versus;

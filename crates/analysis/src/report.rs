@@ -7,6 +7,7 @@ mod html;
 mod input;
 mod knee;
 mod latency;
+mod options;
 mod page;
 mod ratios;
 mod run;
@@ -21,16 +22,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use input::Inputs;
+pub use options::Options;
 use run::Run;
 use sgx_bench_record::Record;
 use sgx_bench_text::atomic;
-
-/// How to read the inputs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Text histograms, which do not state their unit, are in nanoseconds and not microseconds.
-    pub nanoseconds: bool,
-}
 
 /// What [`write()`] made.
 #[derive(Debug)]

@@ -1,7 +1,9 @@
 //! The table that closes a run.
 
+use crate::labels::Labels;
 use crate::units::{self, or_dash};
-use sgx_bench_record::{CONTROL_ID, Measurement, Record, RuntimeKind, Status};
+use crate::versus::pairings;
+use sgx_bench_record::{Measurement, Record, Role, RuntimeKind, Status};
 use sgx_bench_text::columns::layout;
 use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::terminal::paragraph;
@@ -14,7 +16,7 @@ const LEGEND: &str = "Times and counts are per operation. A ratio is the time ov
 pub fn render(record: &Record, show_control: bool) -> String {
     let shown: Vec<&Measurement> = record
         .measured()
-        .filter(|result| show_control || result.id != CONTROL_ID)
+        .filter(|result| show_control || result.role() != Role::Control)
         .collect();
     let notes = shown.iter().flat_map(|result| &result.notes);
     let notes = distinct(notes.map(String::as_str));
@@ -109,30 +111,18 @@ fn name(record: &Record, result: &Measurement, notes: &[&str]) -> String {
 }
 
 fn libraries(record: &Record) -> String {
-    let pairs = record.library_pairs();
-    if pairs.is_empty() {
-        return String::new();
+    let by_variants = pairings(record).map(|pair| ((pair.variant, pair.other_variant), pair));
+    let mut text = String::new();
+    for ((variant, other), pairs) in grouped(by_variants) {
+        let title = format!("{variant} against {other}");
+        let mut rows = vec![vec![title, "ratio [95% interval]".into(), "faster".into()]];
+        rows.extend(pairs.iter().map(|pair| {
+            let faster = pair.faster().map_or("neither", |(name, _)| name);
+            vec![pair.name(), units::ratio(pair.ratio), faster.to_owned()]
+        }));
+        text += &layout(&rows);
     }
-    let header = [
-        "OpenSSL beside ring",
-        "OpenSSL",
-        "ring",
-        "ring/OpenSSL, paired",
-        "faster",
-    ];
-    let mut rows = vec![header.map(String::from).to_vec()];
-    rows.extend(pairs.iter().map(|pair| {
-        vec![
-            pair.name(),
-            or_dash(pair.openssl_ns, units::time),
-            or_dash(pair.ring_ns, units::time),
-            or_dash(pair.ratio, units::ratio),
-            or_dash(pair.ratio, |_| {
-                pair.faster().map_or("neither", |(name, _)| name).to_owned()
-            }),
-        ]
-    }));
-    layout(&rows)
+    text
 }
 
 fn unmeasured(record: &Record) -> String {

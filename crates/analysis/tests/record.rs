@@ -8,6 +8,7 @@ use common::*;
 use serde_json::{Value, json};
 use sgx_bench_analysis::compare;
 use sgx_bench_analysis::export::{self, Format};
+use sgx_bench_analysis::labels::Labels;
 use sgx_bench_analysis::table;
 use sgx_bench_record::Record;
 use sgx_bench_text::plain;

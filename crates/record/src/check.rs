@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Measurement, Ratio, Record, Tails};
+use crate::schema::{Measurement, Ratio, Record, Round, Tails};
 
 const MOST_RESULTS: usize = 10_000;
 const TIME_NS: RangeInclusive<f64> = 1e-6..=1e18;
@@ -34,11 +34,30 @@ impl Record {
 
 fn check_result(result: &Measurement) -> Result<()> {
     ensure!(!result.runtime.is_empty(), "its runtime is empty");
-    within("median_ns", result.median_ns, TIME_NS)?;
-    within("twin_median_ns", result.twin_median_ns, TIME_NS)?;
-    within("ecalls", result.ecalls, NOT_NEGATIVE)?;
-    within("ocalls", result.ocalls, NOT_NEGATIVE)?;
-    within("faults", result.faults, NOT_NEGATIVE)?;
+    for (name, value, range) in [
+        ("median_ns", result.median_ns, TIME_NS),
+        ("best_ns", result.best_ns, TIME_NS),
+        ("twin_median_ns", result.twin_median_ns, TIME_NS),
+        ("store_bypass_ratio", result.store_bypass_ratio, RATIO),
+        ("ecalls", result.ecalls, NOT_NEGATIVE),
+        ("enclosing_ecalls", result.enclosing_ecalls, NOT_NEGATIVE),
+        ("ocalls", result.ocalls, NOT_NEGATIVE),
+        ("bytes_in", result.bytes_in, NOT_NEGATIVE),
+        ("bytes_out", result.bytes_out, NOT_NEGATIVE),
+        ("committed_pages", result.committed_pages, NOT_NEGATIVE),
+        ("egetkey", result.egetkey, NOT_NEGATIVE),
+        ("ereport", result.ereport, NOT_NEGATIVE),
+        ("faults", result.faults, NOT_NEGATIVE),
+    ] {
+        within(name, value, range)?;
+    }
+    if let Some((best_ns, median_ns)) = result.best_ns.zip(result.median_ns) {
+        ensure!(
+            best_ns <= median_ns,
+            "best_ns is {best_ns}, above the median_ns of {median_ns}"
+        );
+    }
+    result.rounds.iter().try_for_each(check_round)?;
     ensure!(result.batch != Some(0), "batch is 0");
     if let Some(versus) = &result.versus {
         for time in [versus.median_ns, versus.other_median_ns] {
@@ -48,6 +67,11 @@ fn check_result(result: &Measurement) -> Result<()> {
     }
     result.ratio.map_or(Ok(()), check_ratio)?;
     result.tails.map_or(Ok(()), check_tails)
+}
+
+fn check_round(round: &Round) -> Result<()> {
+    within("the median_ns of a round", Some(round.median_ns), TIME_NS)?;
+    within("the ratio of a round", round.ratio, RATIO)
 }
 
 fn check_ratio(Ratio { value, low, high }: Ratio) -> Result<()> {
@@ -73,6 +97,11 @@ fn check_tails(tails: Tails) -> Result<()> {
             .flatten()
             .is_sorted_by(|a, b| **a <= **b * BUCKET_WIDTH),
         "its tails do not rise from min_ns to max_ns"
+    );
+    let extremes = tails.min_ns / BUCKET_WIDTH..=tails.max_ns * BUCKET_WIDTH;
+    ensure!(
+        tails.mean_ns.is_none_or(|mean| extremes.contains(&mean)),
+        "the mean_ns of its tails lies outside min_ns to max_ns"
     );
     Ok(())
 }

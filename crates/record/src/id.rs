@@ -1,22 +1,24 @@
-//! What a result's id says, so that a record with only the required fields works everywhere.
+//! The syntax of an id: `workload[/variant]/runtime[/size]`.
 
-use super::{Measurement, SizeUnit};
+use crate::schema::Measurement;
+
+/// The id without runtime and size, and the size.
+fn split<'a>(id: &'a str, runtime: &str) -> (&'a str, Option<u64>) {
+    let before_runtime = |id: &'a str| id.strip_suffix(runtime)?.strip_suffix('/');
+    let sized = id
+        .rsplit_once('/')
+        .and_then(|(rest, size)| Some((before_runtime(rest)?, Some(size.parse().ok()?))));
+    sized.unwrap_or_else(|| (before_runtime(id).unwrap_or(id), None))
+}
+
+fn variant(stem: &str) -> Option<&str> {
+    stem.split_once('/').map(|(_, variant)| variant)
+}
 
 impl Measurement {
-    /// The id without runtime and size, and the size.
-    fn id_parts(&self) -> (&str, Option<u64>) {
-        fn before<'a>(id: &'a str, runtime: &str) -> Option<&'a str> {
-            id.strip_suffix(runtime)?.strip_suffix('/')
-        }
-        let sized = self.id.rsplit_once('/').and_then(|(rest, size)| {
-            Some((before(rest, &self.runtime)?, Some(size.parse().ok()?)))
-        });
-        sized.unwrap_or_else(|| (before(&self.id, &self.runtime).unwrap_or(&self.id), None))
-    }
-
     /// `workload[/variant]`: what stays the same across runtimes and sizes.
     pub fn stem(&self) -> &str {
-        self.id_parts().0
+        split(&self.id, &self.runtime).0
     }
 
     pub fn workload(&self) -> &str {
@@ -24,36 +26,16 @@ impl Measurement {
     }
 
     pub fn variant(&self) -> Option<&str> {
-        self.stem().split_once('/').map(|(_, variant)| variant)
+        variant(self.stem())
     }
 
-    pub fn sized(&self) -> Option<(u64, SizeUnit)> {
-        let unit = self.size_unit.unwrap_or(match self.workload() {
-            "ecall_threads" => SizeUnit::Threads,
-            "p256_sign_batch" => SizeUnit::Operations,
-            _ => SizeUnit::Bytes,
-        });
-        Some((self.size.or(self.id_parts().1)?, unit))
+    /// The variant of the result that `versus` names.
+    pub fn versus_variant(&self) -> Option<&str> {
+        variant(split(&self.versus.as_ref()?.id, &self.runtime).0)
     }
 
-    pub fn family_name(&self) -> &str {
-        let from_id = || match self.workload().split('_').next().unwrap_or_default() {
-            "control" => "control",
-            "ecall" | "ocall" | "random" | "syscall" | "host" => "ecall",
-            "p256" | "ed25519" | "x25519" | "rsa2048" | "aes256gcm" | "sha256" => "crypto",
-            "pipe" => "pipe",
-            "spawn" | "runtime" | "enclave" => "spawn",
-            "epc" => "epc",
-            _ => "other",
-        };
-        self.family.as_deref().unwrap_or_else(from_id)
-    }
-
-    /// Whether its figure depends on where its pages happen to lie.
-    pub fn is_page_touch(&self) -> bool {
-        matches!(
-            self.workload(),
-            "epc_touch" | "epc_first_touch" | "epc_paging"
-        )
+    /// The size that the id ends with.
+    pub fn id_size(&self) -> Option<u64> {
+        split(&self.id, &self.runtime).1
     }
 }

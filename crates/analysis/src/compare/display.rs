@@ -116,7 +116,7 @@ impl Row {
 
     /// A line for the end of the output, where a CI log is read first.
     fn in_words(&self) -> Option<String> {
-        let (id, reason) = (&self.new.id, self.new.reason_given());
+        let (id, reason) = (&self.new.id, crate::labels::reason(&self.new));
         match self.verdict {
             Verdict::Slower => Some(format!("Regression: {id}: {}", self.change())),
             Verdict::NowFails => Some(format!("Now fails: {id}: {reason}")),

@@ -8,29 +8,16 @@ const FALSE_ALARMS: f64 = 0.05;
 /// The standard errors between a ratio and either end of its 95% interval.
 const INTERVAL_ERRORS: f64 = 1.96;
 
-/// The standard deviation of the change in a ratio between two processes of one build, beyond what
-/// their intervals show. Code and data lie elsewhere in each process, and no one run can see that.
-/// Work that is bound by memory or by another core moves most.
-fn between_processes(workload: &str) -> f64 {
-    match workload {
-        "pipe_write" => 0.35,
-        "ecall_buffer" | "ecall_threads" | "ecall_switchless" | "ocall_switchless" => 0.10,
-        "random_bytes" => 0.06,
-        "ecall_empty" | "ocall_empty" | "enclave_create" | "epc_lifecycle" => 0.04,
-        _ => 0.02,
-    }
-}
-
 /// What one benchmark's ratio is exposed to between two runs.
-pub(super) struct Noise<'a> {
-    pub workload: &'a str,
+pub(super) struct Noise {
+    pub between_processes: f64,
     /// The factor by which the twin's time has changed, beyond the control's.
     pub own_drift: f64,
     /// How many ratios the comparison looks at.
     pub judged: usize,
 }
 
-impl Noise<'_> {
+impl Noise {
     pub fn explains(&self, old: Ratio, new: Ratio) -> bool {
         // A neighbour on the same core slows the work but not the transition, whose share then shrinks.
         let overhead = (old.value - 1.0).max(0.0);
@@ -44,7 +31,7 @@ impl Noise<'_> {
         let halves = (lower.high / lower.value)
             .ln()
             .hypot((higher.value / higher.low).ln());
-        let deviation = (halves / INTERVAL_ERRORS).hypot(between_processes(self.workload));
+        let deviation = (halves / INTERVAL_ERRORS).hypot(self.between_processes);
         // Bonferroni's correction: it holds however the ratios depend on each other.
         let deviations = normal_quantile(FALSE_ALARMS / self.judged.max(1) as f64);
         (higher.value / lower.value).ln() <= deviations * deviation + shift.max(0.0)

@@ -1,9 +1,10 @@
 //! What differs between the set-ups of two runs.
 
+use crate::facts::facts;
 use sgx_bench_record::Record;
 
 pub(super) fn differences(old: &Record, new: &Record) -> Vec<String> {
-    let (old, new) = (old.facts(), new.facts());
+    let (old, new) = (facts(old), facts(new));
     let value = |facts: &[(String, String)], name: &str| {
         let found = facts.iter().find(|(other, _)| other == name);
         found.map_or("not recorded", |(_, value)| value).to_owned()

@@ -1,5 +1,6 @@
 //! A GitHub Flavored Markdown table, with what its reader must know.
 
+use crate::labels::{self, Labels};
 use crate::units::{self, or_dash};
 use sgx_bench_record::{Record, Status};
 use sgx_bench_text::group::grouped;
@@ -34,7 +35,7 @@ pub(super) fn render(record: &Record) -> String {
             } else {
                 "skipped"
             };
-            format!("{word}: {}", escape(result.reason_given()))
+            format!("{word}: {}", escape(labels::reason(result)))
         };
         text += &format!("| {} | {remark} |\n", cells.join(" | "));
     }

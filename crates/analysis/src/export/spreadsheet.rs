@@ -35,6 +35,7 @@ fn cells(record: &Record, result: &Measurement) -> Vec<(&'static str, String)> {
                 .map(|(size, _)| size),
         )
     };
+    let per_second = figures.median_ns.map(|ns| 1e9 / ns);
     let versus = figures.versus.as_ref();
     let [min, p50, p99, p999, max] = figures
         .tails
@@ -52,11 +53,15 @@ fn cells(record: &Record, result: &Measurement) -> Vec<(&'static str, String)> {
         ("ratio_high", number(figures.ratio.map(|ratio| ratio.high))),
         ("twin", text(result.twin.as_deref().unwrap_or_default())),
         ("twin_median_ns", number(figures.twin_median_ns)),
+        ("operations_per_second", number(per_second)),
         (
-            "operations_per_second",
-            number(figures.operations_per_second()),
+            "bytes_per_second",
+            number(
+                per_second
+                    .zip(figures.bytes_per_operation)
+                    .map(|(rate, bytes)| bytes as f64 * rate),
+            ),
         ),
-        ("bytes_per_second", number(figures.bytes_per_second())),
         ("ecalls_per_operation", number(figures.ecalls)),
         ("ocalls_per_operation", number(figures.ocalls)),
         ("faults_per_operation", number(figures.faults)),

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use crate::labels::{Labels, NOT_HARDWARE};
 use crate::units;
-use sgx_bench_record::{Measurement, NOT_HARDWARE, Record, RuntimeKind};
+use sgx_bench_record::{Measurement, Record, RuntimeKind};
 use sgx_bench_text::plain;
 
 /// Bencher Metric Format: benchmarks, their measures, and a value for each.

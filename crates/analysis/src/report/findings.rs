@@ -4,8 +4,9 @@ use maud::{Markup, html};
 
 use super::knee;
 use super::run::Run;
+use crate::labels::{Labels, NOT_HARDWARE};
 use crate::units;
-use sgx_bench_record::{Measurement, NOT_HARDWARE, Ratio, Record, RuntimeKind};
+use sgx_bench_record::{Measurement, Ratio, Record, RuntimeKind};
 use sgx_bench_text::group::grouped;
 
 /// The ratio up to which a pipe is as good as native.
@@ -103,24 +104,16 @@ fn transitions(record: &Record, runtime: &str) -> Vec<String> {
 }
 
 fn key_creation(record: &Record, runtime: &str) -> Vec<String> {
-    let pairs = record.library_pairs();
     let verdict = |workload: &str, runtime: &str| {
-        let pair = pairs
-            .iter()
-            .find(|pair| pair.ring.workload() == workload && pair.ring.runtime == runtime)?;
-        match (pair.faster(), pair.ratio) {
-            (Some((library, factor)), _) => Some(format!(
+        let pair = crate::versus::pairings(record)
+            .find(|pair| pair.result.workload() == workload && pair.result.runtime == runtime)?;
+        Some(match pair.faster() {
+            Some((library, factor)) => format!(
                 "{library} is {} times as fast",
                 units::significant(factor, 3)
-            )),
-            (None, Some(_)) => Some("neither library is clearly faster".to_owned()),
-            // Two times from different moments can be stated, but their quotient means little.
-            (None, None) => Some(format!(
-                "OpenSSL takes {} and ring {} (not paired)",
-                units::time(pair.openssl_ns?),
-                units::time(pair.ring_ns?)
-            )),
-        }
+            ),
+            None => "neither library is clearly faster".to_owned(),
+        })
     };
     KEYS.iter()
         .filter_map(|(prefix, key)| {

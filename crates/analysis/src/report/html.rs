@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::run::Run;
+use crate::labels::Labels;
 use sgx_bench_record::Measurement;
 use sgx_bench_text::group::{distinct, grouped};
 

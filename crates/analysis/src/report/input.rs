@@ -7,7 +7,8 @@ use sgx_bench_series::FileKind;
 use sgx_bench_series::histogram::{Histogram, Unit};
 use sgx_bench_series::trend::Trend;
 
-use super::Options;
+use super::options::Options;
+use crate::labels::Labels;
 use sgx_bench_record::Record;
 use sgx_bench_text::plain;
 

@@ -1,7 +1,7 @@
 //! Finds where a page-touch sweep turns expensive, from its times alone.
 
 use crate::units;
-use sgx_bench_record::{Measurement, Record, RuntimeKind};
+use sgx_bench_record::{Measurement, Record, Role, RuntimeKind};
 
 /// The least rise of the ratio to native that is a knee. Where a buffer lies moves it far less.
 const KNEE: f64 = 3.0;
@@ -39,7 +39,7 @@ impl Point {
 
 /// Whether a sweep is one in which a knee is looked for.
 pub(super) fn applies_to(record: &Record, result: &Measurement) -> bool {
-    matches!(result.workload(), "epc_touch" | "epc_paging")
+    matches!(result.role(), Role::SequentialAccess | Role::RandomAccess)
         && record.kind(&result.runtime) != RuntimeKind::Native
 }
 

@@ -6,8 +6,9 @@ use sgx_bench_series::histogram::{Histogram, Percentile, Thread, Unit};
 use super::chart::{Axis, Plot, Series, Shape};
 use super::html::{Section, breakable, table, tag, warnings};
 use super::input::{Named, file_name};
+use crate::labels::NOT_HARDWARE;
 use crate::units::{self, or_dash};
-use sgx_bench_record::{NOT_HARDWARE, RuntimeKind};
+use sgx_bench_record::RuntimeKind;
 use sgx_bench_text::group::grouped;
 
 const REPRESENTATIVE_MINUTES: f64 = 15.0;

@@ -8,6 +8,7 @@ use super::html::{Section, warnings};
 use super::input::Named;
 use super::run::{self, Run};
 use super::{findings, latency, ratios, setup, soak, split, sweeps, tables};
+use crate::labels::Labels;
 use sgx_bench_record::Status;
 use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::plain;

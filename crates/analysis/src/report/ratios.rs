@@ -5,7 +5,8 @@ use maud::html;
 use super::chart::{Interval, intervals};
 use super::html::{Section, marked, notes};
 use super::run::{Run, measured};
-use sgx_bench_record::{CONTROL_ID, Measurement, Ratio, RuntimeKind};
+use crate::versus::pairings;
+use sgx_bench_record::{Measurement, Ratio, Role, RuntimeKind};
 use sgx_bench_text::group::{distinct, grouped};
 
 /// A ratio, and the result that it belongs to.
@@ -18,7 +19,7 @@ struct Entry<'a> {
 
 pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
     let entries = measured(runs)
-        .filter(|(_, result)| result.id != CONTROL_ID)
+        .filter(|(_, result)| result.role() != Role::Control)
         .filter_map(|(run, result)| {
             let entry = Entry {
                 run,
@@ -52,17 +53,12 @@ pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
     let entries: Vec<Entry> = runs
         .iter()
         .flat_map(|&run| {
-            run.record
-                .library_pairs()
-                .into_iter()
-                .filter_map(move |pair| {
-                    Some(Entry {
-                        run,
-                        result: pair.ring,
-                        name: pair.name(),
-                        ratio: pair.ratio?,
-                    })
-                })
+            pairings(run.record).map(move |pair| Entry {
+                run,
+                result: pair.result,
+                name: pair.name(),
+                ratio: pair.ratio,
+            })
         })
         .collect();
     (!entries.is_empty()).then(|| Section {

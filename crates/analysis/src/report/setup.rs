@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::html::{Section, facts, warnings};
 use super::run::Run;
 use super::{findings, tables};
+use crate::labels::Labels;
 use crate::units;
 use sgx_bench_record::Status;
 
@@ -46,7 +47,7 @@ fn record(run: &Run, is_charted: bool) -> Markup {
             }
         }
         h3 { "Set-up" }
-        (facts(started.into_iter().chain(record.facts()).chain(clock)))
+        (facts(started.into_iter().chain(crate::facts::facts(record)).chain(clock)))
         details { summary { "Every result, per operation" } (tables::results(run)) }
         @if let Some(tails) = tables::tails_table(&[run]).filter(|_| !is_charted) {
             details { summary { "Tails" } (tails) }

@@ -6,8 +6,9 @@ use sgx_bench_series::trend::{self, Measure, Resource, Trend};
 use super::chart::{Axis, Plot, Series, Shape};
 use super::html::{Section, facts, tag, warnings};
 use super::input::Named;
+use crate::labels::NOT_HARDWARE;
 use crate::units;
-use sgx_bench_record::{NOT_HARDWARE, RuntimeKind};
+use sgx_bench_record::RuntimeKind;
 
 /// The most points of a line. Longer series are drawn as the medians of so many stretches.
 const MOST_POINTS: usize = 140;

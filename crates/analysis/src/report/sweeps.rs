@@ -6,8 +6,9 @@ use super::chart::{Axis, Plot, Rule, STYLES, Series, Shape};
 use super::html::{Section, notes};
 use super::knee;
 use super::run::{Run, measured};
+use crate::labels::Labels;
 use crate::units;
-use sgx_bench_record::{Measurement, RuntimeKind, SizeUnit};
+use sgx_bench_record::{Measurement, Role, RuntimeKind, SizeUnit};
 use sgx_bench_text::group::{distinct, grouped};
 
 /// One benchmark in one runtime of one record, by rising size. Never empty.
@@ -59,7 +60,7 @@ fn size(result: &Measurement) -> u64 {
 fn value(result: &Measurement) -> Option<f64> {
     match result.sized()?.1 {
         SizeUnit::Bytes => result.median_ns,
-        SizeUnit::Threads => result.operations_per_second(),
+        SizeUnit::Threads => units::operations_per_second(result),
         SizeUnit::Operations => result.ratio.map(|ratio| ratio.value),
     }
 }
@@ -127,10 +128,9 @@ fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
 }
 
 fn size_title(result: &Measurement) -> &'static str {
-    match result.workload() {
+    match result.role() {
         _ if result.is_page_touch() => "working set",
-        "enclave_create" => "heap size",
-        "pipe_write" => "write size",
+        Role::Creation => "heap size",
         _ => "buffer size",
     }
 }
@@ -160,9 +160,9 @@ impl Sweep<'_> {
     /// The size and the label of the EPC, where the sweep's size is one of enclave memory.
     fn epc(&self) -> Option<(u64, String)> {
         let first = self.results[0];
-        let (name, size_bytes) = match first.workload() {
-            "epc_paging" => ("emulated EPC", first.emulated_epc_bytes?),
-            "epc_touch" | "epc_first_touch" | "enclave_create" => (
+        let (name, size_bytes) = match first.role() {
+            _ if first.is_emulated() => ("emulated EPC", first.emulated_epc_bytes?),
+            Role::SequentialAccess | Role::RandomAccess | Role::FirstTouch | Role::Creation => (
                 "EPC",
                 self.run.record.machine.epc_bytes.filter(|size| *size > 0)?,
             ),

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::html::{Section, breakable, marked, notes, table, tag};
 use super::run::{Run, measured};
+use crate::labels::Labels;
 use crate::units::{self, or_dash};
 use sgx_bench_text::group::grouped;
 

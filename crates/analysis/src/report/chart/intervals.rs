@@ -4,7 +4,8 @@
 
 use maud::{Markup, html};
 
-use super::{Axis, marker, style_class};
+use super::axis::Axis;
+use super::marker::{marker, style_class};
 use crate::units;
 use sgx_bench_record::Ratio;
 

@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{Axis, marker, style_class};
-use sgx_bench_record::NOT_HARDWARE;
+use super::axis::Axis;
+use super::marker::{marker, style_class};
+use crate::labels::NOT_HARDWARE;
 
 const VIEW_BOX: &str = "0 0 380 262";
 const LEFT: f64 = 76.0;
