@@ -103,7 +103,7 @@ doctor: tools
 test: ready
 	$(CARGO) test $(BUILD) --workspace $(ARGS)
 ifneq ($(strip $(SGX_SDK)),)
-	SGX_MODE=SIM SGX_SIMULATOR=builtin $(CARGO) test $(BUILD) --workspace --lib $(ARGS) -- runtime::enclave
+	SGX_MODE=SIM SGX_SIMULATOR=builtin $(CARGO) test $(BUILD) --lib $(ARGS) -- tests::
 endif
 
 # Unless told otherwise it packs the runtime that needs no SDK where it is unpacked.

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use sgx_bench_machine::{Limits, Sdk, signing_key};
-use support::{Desk, ENCLAVE, Ran, result, skipped};
+use support::{ENCLAVE, Ran, TestDir, result, skipped};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const SUITE: &str = r#"from "sgx_bench.edl" import *;"#;
@@ -119,7 +119,7 @@ fn archive() -> &'static Path {
 }
 
 struct Workshop {
-    desk: Desk,
+    dir: TestDir,
     sdk: Sdk,
 }
 
@@ -130,14 +130,14 @@ impl Workshop {
             return None;
         }
         Some(Self {
-            desk: Desk::new(),
+            dir: TestDir::new(),
             sdk: Sdk::at(Path::new(env!("SGX_BENCH_SDK"))).unwrap(),
         })
     }
 
     /// Makes `mine.so` and `mine.signed.so`.
     fn build(&self, imports: &[&str], wrapped: &[&str], hardware: bool) {
-        let (desk, sdk) = (&self.desk, self.sdk.root());
+        let (dir, sdk) = (&self.dir, self.sdk.root());
         let top = format!("enclave {{ {} }};", imports.join("\n"));
         let exports = "{ global: enclave_entry; g_global_data; g_global_data_sim; local: *; };";
         let mut source = C.to_owned();
@@ -150,13 +150,13 @@ impl Workshop {
             ("own.c", &source),
             ("exports", exports),
         ] {
-            fs::write(desk.path(name), text).unwrap();
+            fs::write(dir.path(name), text).unwrap();
         }
         succeed(
             Command::new(sdk.join("bin/x64/sgx_edger8r"))
                 .args(["--trusted", "top.edl", "--search-path", "."])
                 .args(["--search-path", &format!("{ROOT}/enclave")])
-                .current_dir(desk.path("")),
+                .current_dir(dir.path("")),
         );
         let mode = if hardware { "" } else { "_sim" };
         let options = format!(
@@ -183,7 +183,7 @@ impl Workshop {
                     sdk.join("include/tlibc"),
                 ])
                 .args(["-L".into(), self.sdk.lib_dir()])
-                .current_dir(desk.path("")),
+                .current_dir(dir.path("")),
         );
         let limits = Limits {
             heap_bytes: 8 << 20,
@@ -191,17 +191,17 @@ impl Workshop {
             threads: 3,
         };
         let key = signing_key(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap();
-        let (plain, signed) = (desk.path("mine.so"), desk.path("mine.signed.so"));
+        let (plain, signed) = (dir.path("mine.so"), dir.path("mine.signed.so"));
         self.sdk.sign(&plain, &signed, &key, limits).unwrap();
     }
 
     fn run(&self, filter: &str) -> Ran {
-        run(&self.desk, "mine.signed.so", filter)
+        run(&self.dir, "mine.signed.so", filter)
     }
 }
 
-fn run(desk: &Desk, image: &str, filter: &str) -> Ran {
-    desk.run(&[
+fn run(dir: &TestDir, image: &str, filter: &str) -> Ran {
+    dir.run(&[
         "run",
         "--quick",
         "--record",
@@ -218,23 +218,23 @@ fn on_hardware() -> bool {
 
 #[test]
 fn a_file_that_is_no_enclave_is_refused_with_its_cause() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let program = fs::read("/bin/sh").unwrap();
-    fs::write(desk.path("text.so"), "This is not an image. ".repeat(9)).unwrap();
-    fs::write(desk.path("program.so"), &program).unwrap();
-    fs::write(desk.path("half.so"), &program[..program.len() / 2]).unwrap();
+    fs::write(dir.path("text.so"), "This is not an image. ".repeat(9)).unwrap();
+    fs::write(dir.path("program.so"), &program).unwrap();
+    fs::write(dir.path("half.so"), &program[..program.len() / 2]).unwrap();
     for (image, cause) in [
         ("absent.so", "No such file"),
         ("text.so", "ELF"),
         ("program.so", "not an SGX enclave"),
         ("half.so", "truncated"),
     ] {
-        let ran = run(&desk, image, "ecall_empty");
+        let ran = run(&dir, image, "ecall_empty");
         assert!(ran.err.contains(image), "{}", ran.err);
         ran.refuses(cause);
-        desk.run(&["list", "--enclave", image]).refuses(cause);
+        dir.run(&["list", "--enclave", image]).refuses(cause);
     }
-    assert!(!desk.path("record.json").exists());
+    assert!(!dir.path("record.json").exists());
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn the_crate_agrees_with_generated_bridges_and_what_the_image_lacks_is_skipped()
                   |^(ecall_buffer|pipe_write)/.*/4096$";
     shop.run(filter).exits(0);
 
-    let (record, runtime) = (shop.desk.json("record.json"), format!("{ENCLAVE}+mine"));
+    let (record, runtime) = (shop.dir.json("record.json"), format!("{ENCLAVE}+mine"));
     let result = |id: &str| result(&record, &id.replace('@', &runtime));
     for id in [
         "ecall_empty/@",
@@ -275,11 +275,11 @@ fn an_unsigned_a_truncated_and_an_other_mode_image_are_refused() {
     let Some(shop) = Workshop::open() else { return };
     shop.build(&[SUITE, OWN], &[], !on_hardware());
     shop.run("ecall_empty").refuses("it is linked for");
-    run(&shop.desk, "mine.so", "ecall_empty").refuses("not signed");
+    run(&shop.dir, "mine.so", "ecall_empty").refuses("not signed");
 
-    let image = fs::read(shop.desk.path("mine.signed.so")).unwrap();
-    fs::write(shop.desk.path("half.so"), &image[..image.len() / 2]).unwrap();
-    run(&shop.desk, "half.so", "ecall_empty").refuses("truncated");
+    let image = fs::read(shop.dir.path("mine.signed.so")).unwrap();
+    fs::write(shop.dir.path("half.so"), &image[..image.len() / 2]).unwrap();
+    run(&shop.dir, "half.so", "ecall_empty").refuses("truncated");
 }
 
 #[test]
@@ -304,7 +304,7 @@ fn an_ocall_of_the_images_own_fails_one_benchmark() {
     shop.build(&[SUITE, OWN], &["sgx_bench_ocall_empty"], on_hardware());
     shop.run("^(ocall_empty|random_bytes)/").exits(1);
 
-    let record = shop.desk.json("record.json");
+    let record = shop.dir.json("record.json");
     let failed = result(&record, &format!("ocall_empty/{ENCLAVE}+mine"));
     assert_eq!(failed["status"], "failed");
     assert!(failed["reason"].as_str().unwrap().contains("0x1001"));

@@ -9,18 +9,18 @@ use std::process::{Child, Command, Stdio};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
-use support::{Desk, ENCLAVE, Ran, eventually, has_tool, on_path, skipped};
+use support::{ENCLAVE, Ran, TestDir, eventually, has_tool, on_path, skipped};
 
 fn words(line: &str) -> Vec<&str> {
     line.split(' ').collect()
 }
 
-fn latency(desk: &Desk, line: &str) -> Ran {
-    desk.run(&words(&format!("latency {line}")))
+fn latency(dir: &TestDir, line: &str) -> Ran {
+    dir.run(&words(&format!("latency {line}")))
 }
 
-fn summary(desk: &Desk, file: &str) -> Value {
-    serde_json::from_str(&desk.run(&["histogram", file, "--json"]).exits(0).out).unwrap()
+fn summary(dir: &TestDir, file: &str) -> Value {
+    serde_json::from_str(&dir.run(&["histogram", file, "--json"]).exits(0).out).unwrap()
 }
 
 fn may_use_real_time() -> bool {
@@ -33,7 +33,7 @@ fn may_use_real_time() -> bool {
 }
 
 /// The command, without the rights to real-time priorities and locked memory.
-fn unprivileged(desk: &Desk, line: &str) -> Command {
+fn unprivileged(dir: &TestDir, line: &str) -> Command {
     let is_root = own_status("Uid").starts_with("0\t");
     let drop = "setpriv --bounding-set=-sys_nice,-ipc_lock";
     let script = format!(
@@ -44,8 +44,8 @@ fn unprivileged(desk: &Desk, line: &str) -> Command {
     command.args(["-c", &script, "bash", env!("CARGO_BIN_EXE_sgx-bench")]);
     command
         .args(words(line))
-        .current_dir(desk.path(""))
-        .env("TMPDIR", desk.path(""));
+        .current_dir(dir.path(""))
+        .env("TMPDIR", dir.path(""));
     command
 }
 
@@ -56,15 +56,15 @@ fn own_status(name: &str) -> String {
 }
 
 /// Puts scripts in the stressors' place, and returns the PATH that finds them first.
-fn stressors(desk: &Desk, body: &str) -> String {
-    fs::create_dir(desk.path("bin")).unwrap();
-    fs::write(desk.path("script"), format!("#!/bin/sh\n{body}\n")).unwrap();
-    fs::set_permissions(desk.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
+fn stressors(dir: &TestDir, body: &str) -> String {
+    fs::create_dir(dir.path("bin")).unwrap();
+    fs::write(dir.path("script"), format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(dir.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
     for name in ["bin/hackbench", "bin/stress-ng"] {
         // By another process, as a file that this one has had open for writing may still be busy.
         let mut copy = Command::new("cp");
         assert!(
-            copy.args([desk.path("script"), desk.path(name)])
+            copy.args([dir.path("script"), dir.path(name)])
                 .status()
                 .unwrap()
                 .success()
@@ -72,7 +72,7 @@ fn stressors(desk: &Desk, body: &str) -> String {
     }
     format!(
         "{}:{}",
-        desk.path("bin").display(),
+        dir.path("bin").display(),
         std::env::var("PATH").unwrap()
     )
 }
@@ -81,8 +81,8 @@ fn stressors(desk: &Desk, body: &str) -> String {
 struct Running(Child);
 
 impl Running {
-    fn start(desk: &Desk, command: &mut Command) -> Self {
-        let output = fs::File::create(desk.path("out")).unwrap();
+    fn start(dir: &TestDir, command: &mut Command) -> Self {
+        let output = fs::File::create(dir.path("out")).unwrap();
         Self(
             command
                 .stdout(output)
@@ -128,13 +128,13 @@ fn every_wake_up_is_counted_in_each_kind_of_runtime() {
         ("--runtime native-worker -r".into(), "native-worker"),
         ("--wrap plain=env".into(), "plain"),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let line = format!("-q -a -t2 -i200 -l 700 -H 300 --histfile h --json j {options}");
-        let ran = latency(&desk, &line).exits(0);
+        let ran = latency(&dir, &line).exits(0);
         assert!(ran.err.contains("PREEMPT_RT") && ran.err.contains("resolution"));
         assert!(!ran.out.contains("# Histogram") && !ran.err.contains("request"));
         for file in ["h", "j"] {
-            let summary = summary(&desk, file);
+            let summary = summary(&dir, file);
             assert_eq!(summary["runtime"], runtime);
             assert_eq!(summary["simulated"] == true, runtime.starts_with("sim-"));
             let threads = summary["threads"].as_array().unwrap();
@@ -143,7 +143,7 @@ fn every_wake_up_is_counted_in_each_kind_of_runtime() {
             });
             assert_eq!(counts.collect::<Vec<_>>(), [700, 700], "{runtime} {file}");
         }
-        assert_eq!(desk.processes(), [""; 0]);
+        assert_eq!(dir.processes(), [""; 0]);
     }
 }
 
@@ -171,15 +171,15 @@ fn the_output_has_the_lines_of_the_real_cyclictest() {
         "-q --threads=2 -N --histofall=3 --loops=3000 --interval=100",
     ] {
         let real = Ran::from(Command::new("cyclictest").args(words(line))).exits(0);
-        let own = latency(&Desk::new(), line).exits(0);
+        let own = latency(&TestDir::new(), line).exits(0);
         assert_eq!(shape(&own.out), shape(&real.out), "{line}");
     }
 }
 
 #[test]
 fn bad_input_is_refused_and_leaves_files_alone() {
-    let desk = Desk::new();
-    fs::write(desk.path("kept"), "old").unwrap();
+    let dir = TestDir::new();
+    fs::write(dir.path("kept"), "old").unwrap();
     for (line, cause) in [
         ("-i 0", "--interval"),
         ("-p 100", "--priority"),
@@ -196,12 +196,12 @@ fn bad_input_is_refused_and_leaves_files_alone() {
         ("--runtime nonesuch", "no runtime named"),
         ("--runtime native --runtime native-worker", "one runtime"),
     ] {
-        latency(&desk, &format!("-l 1 {line}")).refuses(cause);
+        latency(&dir, &format!("-l 1 {line}")).refuses(cause);
     }
-    assert_eq!(fs::read(desk.path("kept")).unwrap(), b"old");
-    assert!(!desk.path("new").exists());
+    assert_eq!(fs::read(dir.path("kept")).unwrap(), b"old");
+    assert!(!dir.path("new").exists());
     assert!(
-        latency(&desk, "--help")
+        latency(&dir, "--help")
             .exits(0)
             .out
             .contains("-h, --histogram")
@@ -216,7 +216,7 @@ fn a_refused_setting_is_an_error_with_its_remedy() {
     for runtime in ["native", "native-worker"] {
         for (flag, remedy) in [("-p 10", "CAP_SYS_NICE"), ("-m", "CAP_IPC_LOCK")] {
             let line = format!("latency -l 1 {flag} --runtime {runtime}");
-            Ran::from(&mut unprivileged(&Desk::new(), &line)).refuses(remedy);
+            Ran::from(&mut unprivileged(&TestDir::new(), &line)).refuses(remedy);
         }
     }
 }
@@ -224,55 +224,55 @@ fn a_refused_setting_is_an_error_with_its_remedy() {
 #[test]
 fn ctrl_c_still_prints_the_histogram() {
     for runtime in [ENCLAVE, "native-worker"] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let line = format!("latency -q -h 50 --runtime {runtime}");
-        let running = Running::start(&desk, &mut desk.command(&words(&line))).measuring(6);
+        let running = Running::start(&dir, &mut dir.command(&words(&line))).measuring(6);
         assert_eq!(running.end_with(Signal::SIGINT), Some(130));
-        assert!(summary(&desk, "out")["threads"][0]["cycles"].as_u64() > Some(0));
+        assert!(summary(&dir, "out")["threads"][0]["cycles"].as_u64() > Some(0));
     }
 }
 
 #[test]
 fn a_long_period_neither_trips_the_time_limit_nor_outlasts_the_duration() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "-q -l 1 -i 3000000 --runtime native-worker --worker-timeout 2s";
-    assert!(latency(&desk, line).exits(0).out.contains("C:      1 "));
+    assert!(latency(&dir, line).exits(0).out.contains("C:      1 "));
     for runtime in [ENCLAVE, "native-worker"] {
         let line = format!("-q -D 200ms -i 2000000000 --runtime {runtime}");
-        assert!(latency(&desk, &line).exits(0).out.contains("C:      0 "));
+        assert!(latency(&dir, &line).exits(0).out.contains("C:      0 "));
     }
-    assert_eq!(desk.processes(), [""; 0]);
+    assert_eq!(dir.processes(), [""; 0]);
 }
 
 #[test]
 fn a_stressor_that_is_missing_or_ends_early_is_an_error() {
-    let desk = Desk::new();
-    let mut command = desk.command(&words("latency -q -D 100 --stress hackbench"));
-    Ran::from(command.env("PATH", desk.path("nothing"))).refuses("rt-tests");
-    let path = stressors(&desk, "sleep 0.6; echo I give up");
+    let dir = TestDir::new();
+    let mut command = dir.command(&words("latency -q -D 100 --stress hackbench"));
+    Ran::from(command.env("PATH", dir.path("nothing"))).refuses("rt-tests");
+    let path = stressors(&dir, "sleep 0.6; echo I give up");
     Ran::from(command.env("PATH", path)).refuses("I give up");
 
-    let mut matrix = desk.command(&words("latency-matrix --duration 1h --out o"));
-    Ran::from(matrix.env("PATH", desk.path("nothing"))).refuses("rt-tests");
-    assert!(!desk.path("o").exists());
+    let mut matrix = dir.command(&words("latency-matrix --duration 1h --out o"));
+    Ran::from(matrix.env("PATH", dir.path("nothing"))).refuses("rt-tests");
+    assert!(!dir.path("o").exists());
 }
 
 #[test]
 fn a_stressor_and_all_that_it_started_end_with_the_run() {
     for signal in [Signal::SIGINT, Signal::SIGKILL] {
-        let desk = Desk::new();
-        let path = stressors(&desk, "(setsid sleep 601 &); sleep 602");
-        let mut command = desk.command(&words("latency -q --stress irq"));
-        let running = Running::start(&desk, command.env("PATH", path));
+        let dir = TestDir::new();
+        let path = stressors(&dir, "(setsid sleep 601 &); sleep 602");
+        let mut command = dir.command(&words("latency -q --stress irq"));
+        let running = Running::start(&dir, command.env("PATH", path));
         eventually("the stressor's children run", || {
-            desk.processes()
+            dir.processes()
                 .iter()
                 .filter(|line| line.starts_with("sleep"))
                 .count()
                 == 2
         });
         running.end_with(signal);
-        eventually("all processes end", || desk.processes().is_empty());
+        eventually("all processes end", || dir.processes().is_empty());
     }
 }
 
@@ -284,10 +284,10 @@ fn the_real_stressors_take_their_arguments() {
         ("vm", "stress-ng"),
     ] {
         if has_tool(tool) {
-            let desk = Desk::new();
-            let ran = latency(&desk, &format!("-q -l 20 --stress {load}")).exits(0);
+            let dir = TestDir::new();
+            let ran = latency(&dir, &format!("-q -l 20 --stress {load}")).exits(0);
             assert!(ran.out.contains(&format!("load: {load}")) && ran.err.contains(tool));
-            assert_eq!(desk.processes(), [""; 0]);
+            assert_eq!(dir.processes(), [""; 0]);
         }
     }
 }
@@ -297,11 +297,11 @@ fn the_matrix_says_what_an_ordinary_user_was_refused() {
     if !has_tool("setpriv") {
         return;
     }
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "latency-matrix --duration 100ms --runtime native-worker --out o";
-    let path = stressors(&desk, "exec sleep 600");
-    let ran = Ran::from(unprivileged(&desk, line).env("PATH", path)).exits(0);
-    let folder = fs::read_dir(desk.path("o"))
+    let path = stressors(&dir, "exec sleep 600");
+    let ran = Ran::from(unprivileged(&dir, line).env("PATH", path)).exits(0);
+    let folder = fs::read_dir(dir.path("o"))
         .unwrap()
         .next()
         .unwrap()
@@ -318,7 +318,7 @@ fn the_matrix_says_what_an_ordinary_user_was_refused() {
     for runtime in ["native", ENCLAVE, "native-worker"] {
         for load in ["idle", "hackbench", "irq", "vm"] {
             let file = folder.join(format!("{runtime}_{load}.ct"));
-            let summary = summary(&desk, file.to_str().unwrap());
+            let summary = summary(&dir, file.to_str().unwrap());
             assert!(summary["runtime"] == runtime && summary["load"] == load);
         }
     }
@@ -329,10 +329,10 @@ fn gramine_runs_at_a_real_time_priority_and_its_pretended_lock_is_refused() {
     if !on_path("gramine-direct") {
         return skipped("Gramine is not installed");
     }
-    let desk = Desk::new();
-    latency(&desk, "-l 1 -m --runtime gramine-direct").refuses("locks nothing");
+    let dir = TestDir::new();
+    latency(&dir, "-l 1 -m --runtime gramine-direct").refuses("locks nothing");
     if may_use_real_time() {
-        let ran = latency(&desk, "-q -a -t2 -d0 -p 10 -l 300 --runtime gramine-direct").exits(0);
+        let ran = latency(&dir, "-q -a -t2 -d0 -p 10 -l 300 --runtime gramine-direct").exits(0);
         assert_eq!(ran.out.matches("P:10 I:1000 C:    300").count(), 2);
         assert!(ran.out.contains("simulated: true"));
     }

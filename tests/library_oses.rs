@@ -7,7 +7,7 @@ use std::fs;
 
 use mocks::{assert_mentions, assert_paired, assert_skipped, named, quick, script, with_tools};
 use serde_json::{Value, json};
-use support::{Desk, Ran, on_path, result, skipped};
+use support::{Ran, TestDir, on_path, result, skipped};
 
 /// Like the real tool, it runs one program at a time in an instance.
 const OCCLUM: &str = r#"echo "$SGX_MODE $*" >> "$TMPDIR/calls"
@@ -24,30 +24,30 @@ run)
     "image$2" "image$3"; rmdir running;;
 esac"#;
 
-fn with_mocks(desk: &Desk, arguments: &[&str]) -> Ran {
+fn with_mocks(dir: &TestDir, arguments: &[&str]) -> Ran {
     Ran::from(with_tools(
-        &mut desk.command(arguments),
-        &desk.path("build/bin"),
+        &mut dir.command(arguments),
+        &dir.path("build/bin"),
     ))
 }
 
-fn read(desk: &Desk, name: &str) -> String {
-    fs::read_to_string(desk.path(name)).unwrap()
+fn read(dir: &TestDir, name: &str) -> String {
+    fs::read_to_string(dir.path(name)).unwrap()
 }
 
 /// With a mock Occlum whose glibc goes up to this version.
-fn occlum_desk(glibc_minor: u32) -> Desk {
-    let desk = Desk::new();
-    script(&desk.path("build/bin/occlum"), OCCLUM);
+fn occlum_desk(glibc_minor: u32) -> TestDir {
+    let dir = TestDir::new();
+    script(&dir.path("build/bin/occlum"), OCCLUM);
     let versions = (0..=glibc_minor).flat_map(|minor| {
         ["", ".2", ".3", ".4", ".5"].map(|patch| format!("GLIBC_2.{minor}{patch}\0"))
     });
-    fs::write(desk.path("glibc"), versions.collect::<String>()).unwrap();
-    fs::create_dir(desk.path("include")).unwrap();
+    fs::write(dir.path("glibc"), versions.collect::<String>()).unwrap();
+    fs::create_dir(dir.path("include")).unwrap();
     let header = [("MAJOR", 0), ("MINOR", 31), ("PATCH", 2)]
         .map(|(part, number)| format!("#define OCCLUM_{part}_VERSION {number}\n"));
-    fs::write(desk.path("include/occlum_version.h"), header.concat()).unwrap();
-    desk
+    fs::write(dir.path("include/occlum_version.h"), header.concat()).unwrap();
+    dir
 }
 
 /// Runs these benchmarks, each with `RUNTIME` for the runtime, and returns the record.
@@ -56,9 +56,9 @@ fn measures(runtime: &str, ids: &[&str], others: &str) -> Value {
     let ids = ids.iter().map(|id| id.replace("RUNTIME", runtime));
     let ids: Vec<_> = ids.collect();
     let filter = format!("^({}|{others}/{runtime})$", ids.join("|"));
-    let desk = Desk::new();
-    desk.run(&quick(&filter, &["--runtime", runtime])).exits(0);
-    let record = desk.json("record.json");
+    let dir = TestDir::new();
+    dir.run(&quick(&filter, &["--runtime", runtime])).exits(0);
+    let record = dir.json("record.json");
     for id in ids {
         assert_paired(result(&record, &id));
     }
@@ -81,8 +81,8 @@ fn runs_the_guest(runtime: &str) {
 
 #[test]
 fn a_runtime_that_is_not_installed_is_refused_with_how_to_get_it() {
-    let desk = Desk::new();
-    let bare = |arguments: &[&str]| Ran::from(desk.command(arguments).env("PATH", desk.path("")));
+    let dir = TestDir::new();
+    let bare = |arguments: &[&str]| Ran::from(dir.command(arguments).env("PATH", dir.path("")));
     let doctor: Value = serde_json::from_str(&bare(&["doctor", "--json"]).out).unwrap();
     for runtime in [
         "gramine-direct",
@@ -104,15 +104,14 @@ fn a_runtime_that_is_not_installed_is_refused_with_how_to_get_it() {
 
 #[test]
 fn the_doctor_gives_versions_and_notices_a_broken_tool() {
-    let desk = occlum_desk(99);
+    let dir = occlum_desk(99);
     script(
-        &desk.path("build/bin/gramine-direct"),
+        &dir.path("build/bin/gramine-direct"),
         "printf 'Gramine 1.8 (abc)'",
     );
-    script(&desk.path("build/bin/gramine-manifest"), "");
-    script(&desk.path("build/bin/iwasm"), "echo no enclave; exit 1");
-    let doctor: Value =
-        serde_json::from_str(&with_mocks(&desk, &["doctor", "--json"]).out).unwrap();
+    script(&dir.path("build/bin/gramine-manifest"), "");
+    script(&dir.path("build/bin/iwasm"), "echo no enclave; exit 1");
+    let doctor: Value = serde_json::from_str(&with_mocks(&dir, &["doctor", "--json"]).out).unwrap();
     for (runtime, ok, words) in [
         ("gramine-direct", true, "version 1.8 "),
         ("occlum-sim", true, "version 0.31.2 "),
@@ -125,39 +124,35 @@ fn the_doctor_gives_versions_and_notices_a_broken_tool() {
 
 #[test]
 fn hardware_runtimes_never_fall_back() {
-    let desk = occlum_desk(99);
-    let doctor: Value = serde_json::from_str(&desk.run(&["doctor", "--json"]).out).unwrap();
+    let dir = occlum_desk(99);
+    let doctor: Value = serde_json::from_str(&dir.run(&["doctor", "--json"]).out).unwrap();
     if named(&doctor["checks"], "device")["ok"] == true {
         return skipped("this machine has SGX");
     }
     for tool in ["gramine-sgx", "gramine-sgx-sign", "gramine-manifest"] {
-        script(&desk.path(&format!("build/bin/{tool}")), "touch calls");
+        script(&dir.path(&format!("build/bin/{tool}")), "touch calls");
     }
     for runtime in ["gramine-sgx", "occlum-hw"] {
-        with_mocks(&desk, &quick(".", &["--runtime", runtime])).refuses("needs SGX hardware");
+        with_mocks(&dir, &quick(".", &["--runtime", runtime])).refuses("needs SGX hardware");
     }
-    assert!(!desk.path("calls").exists());
+    assert!(!dir.path("calls").exists());
 }
 
 #[test]
 fn a_tool_that_fails_stops_the_run_with_its_output() {
-    let desk = Desk::new();
-    script(&desk.path("build/bin/gramine-direct"), "");
+    let dir = TestDir::new();
+    script(&dir.path("build/bin/gramine-direct"), "");
     script(
-        &desk.path("build/bin/gramine-manifest"),
+        &dir.path("build/bin/gramine-manifest"),
         "echo no jinja >&2; exit 1",
     );
-    with_mocks(&desk, &["list", "--runtime", "gramine-direct"]).exits(0);
-    with_mocks(
-        &desk,
-        &quick("^host_call", &["--runtime", "gramine-direct"]),
-    )
-    .refuses("no jinja");
+    with_mocks(&dir, &["list", "--runtime", "gramine-direct"]).exits(0);
+    with_mocks(&dir, &quick("^host_call", &["--runtime", "gramine-direct"])).refuses("no jinja");
 }
 
 #[test]
 fn occlum_is_configured_built_and_run() {
-    let desk = occlum_desk(99);
+    let dir = occlum_desk(99);
     let filter = "^(spawn_.*|runtime_start|epc_touch/random)/occlum-sim(/268435456)?$";
     let options = [
         "--runtime",
@@ -167,10 +162,10 @@ fn occlum_is_configured_built_and_run() {
         "--libos-threads",
         "12",
     ];
-    let mut command = desk.command(&quick(filter, &options));
-    Ran::from(with_tools(&mut command, &desk.path("build/bin")).env("SGX_MODE", "HW")).exits(0);
+    let mut command = dir.command(&quick(filter, &options));
+    Ran::from(with_tools(&mut command, &dir.path("build/bin")).env("SGX_MODE", "HW")).exits(0);
 
-    let record = desk.json("record.json");
+    let record = dir.json("record.json");
     assert_paired(result(&record, "spawn_posix/occlum-sim"));
     assert_paired(result(&record, "runtime_start/occlum-sim"));
     assert_skipped(result(&record, "spawn_fork/occlum-sim"), "no fork");
@@ -181,10 +176,10 @@ fn occlum_is_configured_built_and_run() {
     assert_eq!(runtime["kind"], "simulated");
     assert_eq!(runtime["settings"]["user_space_bytes"], 256 << 20);
     assert_eq!(
-        desk.json("Occlum.json")["resource_limits"],
+        dir.json("Occlum.json")["resource_limits"],
         json!({ "kept": 1, "user_space_size": "256MB", "max_num_of_threads": 12 })
     );
-    let calls = read(&desk, "calls");
+    let calls = read(&dir, "calls");
     let calls: Vec<_> = calls.lines().collect();
     assert_eq!(calls[0], "SIM init");
     assert!(calls[1].starts_with("SIM build --sgx-mode SIM --sign-key /"));
@@ -194,26 +189,26 @@ fn occlum_is_configured_built_and_run() {
 
 #[test]
 fn occlum_in_another_mode_than_asked_is_refused() {
-    let desk = occlum_desk(99);
-    let mut command = desk.command(&quick("^host_call", &["--runtime", "occlum-sim"]));
-    Ran::from(with_tools(&mut command, &desk.path("build/bin")).env("BUILT_MODE", "HW"))
+    let dir = occlum_desk(99);
+    let mut command = dir.command(&quick("^host_call", &["--runtime", "occlum-sim"]));
+    Ran::from(with_tools(&mut command, &dir.path("build/bin")).env("BUILT_MODE", "HW"))
         .refuses("not for SIM");
 }
 
 #[test]
 fn an_occlum_with_an_old_glibc_needs_a_worker_of_the_users() {
-    let desk = occlum_desk(3);
+    let dir = occlum_desk(3);
     let mut arguments = quick("^host_call/occ", &["--runtime", "occlum-sim"]);
-    with_mocks(&desk, &arguments).refuses("--occlum-worker");
+    with_mocks(&dir, &arguments).refuses("--occlum-worker");
     arguments.extend(["--occlum-worker", "own/worker"]);
-    script(&desk.path("own/worker"), "echo the given one >&2");
-    with_mocks(&desk, &arguments).refuses("own/sgx-bench-helper");
-    script(&desk.path("own/sgx-bench-helper"), "");
-    script(&desk.path("own/sgx-bench-minimal"), "");
-    let ran = with_mocks(&desk, &arguments).exits(1);
+    script(&dir.path("own/worker"), "echo the given one >&2");
+    with_mocks(&dir, &arguments).refuses("own/sgx-bench-helper");
+    script(&dir.path("own/sgx-bench-helper"), "");
+    script(&dir.path("own/sgx-bench-minimal"), "");
+    let ran = with_mocks(&dir, &arguments).exits(1);
     assert!(ran.err.contains("the given one"), "{}", ran.err);
     let programs = "sgx-bench-helper\nsgx-bench-minimal\nsgx-bench-worker\n";
-    assert_eq!(read(&desk, "programs"), programs);
+    assert_eq!(read(&dir, "programs"), programs);
 }
 
 #[test]
@@ -222,18 +217,18 @@ fn each_build_of_iwasm_gets_options_that_it_knows_and_none_is_hardware() {
         ("--interp", "--interp --heap-size=0 /", Value::Null),
         ("sgx_create_enclave", "--heap-size=0 /", json!(true)),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let body = format!(
             r#"case $1 in --version) echo iwasm 2.1.0;; --help) echo {help}; exit 1;; *) echo "$*" > calls;; esac"#
         );
-        script(&desk.path("build/bin/iwasm"), &body);
-        with_mocks(&desk, &quick("^host_call/iwasm", &["--runtime", "iwasm"])).exits(1);
-        let call = read(&desk, "calls");
+        script(&dir.path("build/bin/iwasm"), &body);
+        with_mocks(&dir, &quick("^host_call/iwasm", &["--runtime", "iwasm"])).exits(1);
+        let call = read(&dir, "calls");
         assert!(
             call.starts_with(options) && call.ends_with(".wasm\n"),
             "{call}"
         );
-        let record = desk.json("record.json");
+        let record = dir.json("record.json");
         let runtime = named(&record["runtimes"], "iwasm");
         assert_eq!(runtime["kind"], "interpreter");
         assert_eq!(runtime["version"], "2.1.0");
@@ -285,7 +280,7 @@ fn embedded_wamr_runs_the_guest() {
     if cfg!(feature = "wamr") {
         return runs_the_guest("wamr");
     }
-    Desk::new()
+    TestDir::new()
         .run(&["list", "--runtime", "wamr"])
         .refuses("--features wamr");
     skipped("this build lacks the feature wamr");

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use support::{Desk, ENCLAVE, eventually, result};
+use support::{ENCLAVE, TestDir, eventually, result};
 
 fn a_cpu() -> usize {
     let allowed = nix::sched::sched_getaffinity(Pid::from_raw(0)).unwrap();
@@ -16,12 +16,12 @@ fn a_cpu() -> usize {
 
 #[test]
 fn every_benchmark_runs_once_with_a_right_answer() {
-    let desk = Desk::new();
-    let ids = desk.run(&["list", "--full"]).exits(0).out;
-    let ran = desk
+    let dir = TestDir::new();
+    let ids = dir.run(&["list", "--full"]).exits(0).out;
+    let ran = dir
         .run(&["run", "--quick", "--full", "--record", "run.json"])
         .exits(0);
-    let record = desk.json("run.json");
+    let record = dir.json("run.json");
     let results = record["results"].as_array().unwrap();
     assert!(results.iter().map(|result| &result["id"]).eq(ids.lines()));
     assert_eq!(
@@ -104,17 +104,17 @@ fn every_benchmark_runs_once_with_a_right_answer() {
     );
     assert_eq!(ran.out.contains("not hardware costs"), ENCLAVE != "hw");
     assert!(ran.err.contains(" left"));
-    let index = fs::read_to_string(desk.path("sgx-bench-results/report/index.html")).unwrap();
+    let index = fs::read_to_string(dir.path("sgx-bench-results/report/index.html")).unwrap();
     assert_eq!(index.contains("not hardware costs"), ENCLAVE != "hw");
-    assert_eq!(desk.processes(), [""; 0]);
+    assert_eq!(dir.processes(), [""; 0]);
 }
 
 #[test]
 fn the_default_run_stays_near_180_benchmarks_and_a_filter_is_exact() {
-    let desk = Desk::new();
-    let all = desk.run(&["list"]).exits(0).out;
+    let dir = TestDir::new();
+    let all = dir.run(&["list"]).exits(0).out;
     assert!(all.lines().count() <= if ENCLAVE == "hw" { 200 } else { 180 });
-    let openssl = desk.run(&["list", "openssl"]).exits(0).out;
+    let openssl = dir.run(&["list", "openssl"]).exits(0).out;
     assert!(
         openssl
             .lines()
@@ -125,8 +125,8 @@ fn the_default_run_stays_near_180_benchmarks_and_a_filter_is_exact() {
 
 #[test]
 fn the_twin_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
-    let (desk, id) = (Desk::new(), format!("ecall_empty/{ENCLAVE}"));
-    let ran = desk
+    let (dir, id) = (TestDir::new(), format!("ecall_empty/{ENCLAVE}"));
+    let ran = dir
         .run(&[
             "run",
             "--quick",
@@ -137,7 +137,7 @@ fn the_twin_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
             &a_cpu().to_string(),
         ])
         .exits(0);
-    let record = desk.json("run.json");
+    let record = dir.json("run.json");
     let ids: Vec<_> = record["results"]
         .as_array()
         .unwrap()
@@ -158,8 +158,8 @@ fn the_twin_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
 
 #[test]
 fn switchless_calls_are_skipped_on_one_cpu() {
-    let desk = Desk::new();
-    let ran = desk
+    let dir = TestDir::new();
+    let ran = dir
         .run(&[
             "run",
             "--quick",
@@ -173,28 +173,28 @@ fn switchless_calls_are_skipped_on_one_cpu() {
 
 #[test]
 fn bad_options_are_refused_before_anything_is_written() {
-    let desk = Desk::new();
-    desk.run(&["run", "p256_sing"]).refuses("p256_sign/");
-    desk.run(&["list", "ecall_empty("])
+    let dir = TestDir::new();
+    dir.run(&["run", "p256_sing"]).refuses("p256_sign/");
+    dir.run(&["list", "ecall_empty("])
         .refuses("no regular expression");
-    desk.run(&["run", "--cpu", "1000"]).refuses("CPU 1000");
-    desk.run(&["run", "--cpu", "x"]).refuses("no list of CPUs");
-    desk.run(&["run", "--emulated-epc", "64GiB"]).refuses("EPC");
-    desk.run(&["run", "--record", "."]).refuses("not a file");
-    assert_eq!(fs::read_dir(desk.path("")).unwrap().count(), 0);
+    dir.run(&["run", "--cpu", "1000"]).refuses("CPU 1000");
+    dir.run(&["run", "--cpu", "x"]).refuses("no list of CPUs");
+    dir.run(&["run", "--emulated-epc", "64GiB"]).refuses("EPC");
+    dir.run(&["run", "--record", "."]).refuses("not a file");
+    assert_eq!(fs::read_dir(dir.path("")).unwrap().count(), 0);
 }
 
 #[test]
 fn no_run_overwrites_a_record_and_two_at_once_keep_theirs() {
-    let desk = Desk::new();
-    fs::write(desk.path("old.json"), "kept").unwrap();
-    desk.run(&["run", "ecall_empty", "--record", "old.json"])
+    let dir = TestDir::new();
+    fs::write(dir.path("old.json"), "kept").unwrap();
+    dir.run(&["run", "ecall_empty", "--record", "old.json"])
         .refuses("no run overwrites");
-    assert_eq!(fs::read_to_string(desk.path("old.json")).unwrap(), "kept");
+    assert_eq!(fs::read_to_string(dir.path("old.json")).unwrap(), "kept");
 
     let mut statuses = [(); 2]
         .map(|()| {
-            desk.command(&["run", "--quick", "ecall_empty", "--record", "same.json"])
+            dir.command(&["run", "--quick", "ecall_empty", "--record", "same.json"])
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .spawn()
@@ -207,21 +207,21 @@ fn no_run_overwrites_a_record_and_two_at_once_keep_theirs() {
     std::thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| {
-                desk.run(&["run", "--quick", "_empty", "--out", "out"])
+                dir.run(&["run", "--quick", "_empty", "--out", "out"])
                     .exits(0)
             });
         }
     });
-    let names = fs::read_dir(desk.path("out/records"))
+    let names = fs::read_dir(dir.path("out/records"))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let records: Vec<_> = names.filter(|name| name.ends_with(".json")).collect();
     assert_eq!(records.len(), 2);
     for name in records {
-        assert_eq!(desk.json(&format!("out/records/{name}"))["complete"], true);
+        assert_eq!(dir.json(&format!("out/records/{name}"))["complete"], true);
         assert!(
             fs::read_to_string(
-                desk.path(&format!("out/records/{name}"))
+                dir.path(&format!("out/records/{name}"))
                     .with_extension("html")
             )
             .unwrap()
@@ -232,8 +232,8 @@ fn no_run_overwrites_a_record_and_two_at_once_keep_theirs() {
 
 #[test]
 fn ctrl_c_leaves_an_incomplete_record_and_no_process() {
-    let desk = Desk::new();
-    let mut command = desk.command(&["run", "^pipe", "--record", "run.json"]);
+    let dir = TestDir::new();
+    let mut command = dir.command(&["run", "^pipe", "--record", "run.json"]);
     let mut child = command
         .stdout(Stdio::null())
         .stderr(Stdio::null())
@@ -241,12 +241,12 @@ fn ctrl_c_leaves_an_incomplete_record_and_no_process() {
         .unwrap();
     eventually("a result, and a reader for the next", || {
         let measured =
-            fs::read_to_string(desk.path("run.json")).is_ok_and(|text| text.contains("pipe_write"));
-        measured && desk.processes().len() > 1
+            fs::read_to_string(dir.path("run.json")).is_ok_and(|text| text.contains("pipe_write"));
+        measured && dir.processes().len() > 1
     });
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    let record = desk.json("run.json");
+    let record = dir.json("run.json");
     assert_eq!(record["complete"], false);
     assert!(
         record["results"]
@@ -255,9 +255,9 @@ fn ctrl_c_leaves_an_incomplete_record_and_no_process() {
             .iter()
             .all(|result| result["status"] == "ok")
     );
-    assert_eq!(desk.processes(), [""; 0]);
+    assert_eq!(dir.processes(), [""; 0]);
     assert!(
-        desk.run(&["export", "run.json", "--format", "csv"])
+        dir.run(&["export", "run.json", "--format", "csv"])
             .exits(0)
             .err
             .contains("incomplete")
@@ -269,8 +269,8 @@ fn touches_fault_only_beyond_the_emulated_epc() {
     if ENCLAVE != "sim-builtin" {
         return support::skipped("only sim-builtin emulates an EPC");
     }
-    let desk = Desk::new();
-    let ran = desk
+    let dir = TestDir::new();
+    let ran = dir
         .run(&[
             "run",
             "--quick",
@@ -281,7 +281,7 @@ fn touches_fault_only_beyond_the_emulated_epc() {
             "run.json",
         ])
         .exits(0);
-    let record = desk.json("run.json");
+    let record = dir.json("run.json");
     let faults = |bytes: u32| {
         result(&record, &format!("epc_paging/sim-builtin/{bytes}"))["faults"]
             .as_f64()

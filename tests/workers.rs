@@ -9,7 +9,7 @@ use mocks::{assert_mentions, assert_paired, named, quick, script};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
-use support::{Desk, ENCLAVE, eventually, has_tool, result};
+use support::{ENCLAVE, TestDir, eventually, has_tool, result};
 
 const WRAP: [&str; 2] = ["--wrap", "mock=./mock"];
 /// One stays in the group, one leaves it, one also loses its parent, and one has no environment.
@@ -21,12 +21,12 @@ setsid sleep 600 &
 /// Runs a benchmark under a script, checks that no process is left, and returns the record.
 #[track_caller]
 fn under(body: &str, filter: &str, time_limit: &str, status: i32) -> Value {
-    let desk = Desk::new();
-    script(&desk.path("mock"), body);
+    let dir = TestDir::new();
+    script(&dir.path("mock"), body);
     let options = [WRAP, ["--worker-timeout", time_limit]].concat();
-    desk.run(&quick(filter, &options)).exits(status);
-    eventually("no process is left", || desk.processes().is_empty());
-    desk.json("record.json")
+    dir.run(&quick(filter, &options)).exits(status);
+    eventually("no process is left", || dir.processes().is_empty());
+    dir.json("record.json")
 }
 
 #[track_caller]
@@ -79,36 +79,36 @@ fn bad_options_are_refused_before_anything_is_measured() {
         (&["--libos-size", "300MiB"], "power of two"),
         (&["--libos-threads", "1"], "--libos-threads"),
     ] {
-        let desk = Desk::new();
-        desk.run(&quick(".", options)).refuses(cause);
-        assert!(!desk.path("record.json").exists());
+        let dir = TestDir::new();
+        dir.run(&quick(".", options)).refuses(cause);
+        assert!(!dir.path("record.json").exists());
     }
 }
 
 #[test]
 fn listing_puts_the_twin_first_and_starts_nothing() {
-    let desk = Desk::new();
-    script(&desk.path("mock"), "touch started");
+    let dir = TestDir::new();
+    script(&dir.path("mock"), "touch started");
     let arguments = ["list", "^host_call", "--runtime", "native-worker"];
-    let listed = desk.run(&[&arguments[..], &WRAP].concat()).exits(0);
+    let listed = dir.run(&[&arguments[..], &WRAP].concat()).exits(0);
     assert_eq!(listed.out, "host_call/native-worker\nhost_call/mock\n");
-    assert!(!desk.path("started").exists());
+    assert!(!dir.path("started").exists());
 }
 
 #[test]
 fn a_command_is_split_into_words_and_meets_no_shell() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     script(
-        &desk.path("mock"),
+        &dir.path("mock"),
         r#"printf '%s|' "$1" "$2" "$3" > words; shift 3; exec "$@""#,
     );
     let command = "./mock 'a b' $HOME ;*";
     let option = format!("mock={command}");
-    desk.run(&quick("^host_call/mock", &["--wrap", &option]))
+    dir.run(&quick("^host_call/mock", &["--wrap", &option]))
         .exits(0);
-    let words = std::fs::read_to_string(desk.path("words")).unwrap();
+    let words = std::fs::read_to_string(dir.path("words")).unwrap();
     assert_eq!(words, "a b|$HOME|;*|");
-    let record = desk.json("record.json");
+    let record = dir.json("record.json");
     let runtime = named(&record["runtimes"], "mock");
     assert_eq!(runtime["kind"], "wrapper");
     assert_eq!(runtime["settings"]["command"], command);
@@ -131,10 +131,10 @@ fn every_shape_of_benchmark_runs_under_qemu() {
         "epc_first_touch/qemu/16777216",
         "epc_lifecycle/qemu",
     ];
-    let (desk, filter) = (Desk::new(), format!("^({})$", ids.join("|")));
-    desk.run(&quick(&filter, &["--wrap", "qemu=qemu-x86_64"]))
+    let (dir, filter) = (TestDir::new(), format!("^({})$", ids.join("|")));
+    dir.run(&quick(&filter, &["--wrap", "qemu=qemu-x86_64"]))
         .exits(0);
-    let record = desk.json("record.json");
+    let record = dir.json("record.json");
     for id in ids {
         assert_paired(result(&record, id));
     }
@@ -143,11 +143,11 @@ fn every_shape_of_benchmark_runs_under_qemu() {
 
 #[test]
 fn a_worker_has_the_hosts_cpu_and_no_huge_pages() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let look = r#"grep -E 'THP_enabled|Cpus_allowed_list' /proc/$$/status > seen"#;
-    script(&desk.path("mock"), &at_request("03*", look));
-    desk.run(&quick("^host_call/mock", &WRAP)).exits(0);
-    let seen = std::fs::read_to_string(desk.path("seen")).unwrap();
+    script(&dir.path("mock"), &at_request("03*", look));
+    dir.run(&quick("^host_call/mock", &WRAP)).exits(0);
+    let seen = std::fs::read_to_string(dir.path("seen")).unwrap();
     assert!(!seen.contains("THP_enabled:\t1"), "{seen}");
     let cpus = seen.split_whitespace().last().unwrap();
     assert!(cpus.parse::<u32>().is_ok(), "{seen}");
@@ -245,16 +245,16 @@ fn a_worker_that_does_not_exit_gives_no_time_for_its_life() {
 #[test]
 fn no_process_outlives_a_host_that_is_interrupted_or_killed() {
     for (signal, status) in [(Signal::SIGINT, Some(130)), (Signal::SIGKILL, None)] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let body = at_request("02*", "touch hanging; sleep 600");
-        script(&desk.path("mock"), &format!("{LINGERERS}\n{body}"));
+        script(&dir.path("mock"), &format!("{LINGERERS}\n{body}"));
         let options = [WRAP, ["--worker-timeout", "1h"]].concat();
-        let mut command = desk.command(&quick("^host_call/mock", &options));
+        let mut command = dir.command(&quick("^host_call/mock", &options));
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut host = command.spawn().unwrap();
-        eventually("the worker hangs", || desk.path("hanging").exists());
+        eventually("the worker hangs", || dir.path("hanging").exists());
         kill(Pid::from_raw(host.id() as i32), signal).unwrap();
         assert_eq!(host.wait().unwrap().code(), status);
-        eventually("no process is left", || desk.processes().is_empty());
+        eventually("no process is left", || dir.processes().is_empty());
     }
 }

@@ -1,7 +1,7 @@
 //! Checks the instrument: the suite's figures beside those of the standard tools, and its own overheads.
 
-mod peers;
 mod targets;
+mod tools;
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,13 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sgx_bench_text::plain;
 
-use crate::catalog::{Benchmark, Filter};
-use crate::host::interrupt;
-use crate::host::streams::{print, tell};
-use crate::measure::{Measured, Pair};
-use crate::run::{Pace, Scope, Selection, setup};
-use crate::runtime::enclave::BUILT;
-use peers::Absent;
+use crate::catalog::BUILT;
+use crate::run::{Pace, setup};
+use sgx_bench_harness::{Benchmark, Filter};
+use sgx_bench_harness::{Measured, Pair};
+use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell};
+use tools::Absent;
 
 /// What a comparison has to work with.
 struct Bench<'a> {
@@ -42,8 +43,8 @@ impl Bench<'_> {
         let time = self.pace.measuring().max(Duration::from_millis(300));
         Pair::measure(
             benchmark,
-            benchmark.twin(),
-            &self.selection.runtimes.scratch,
+            benchmark.baseline(),
+            self.selection.runtimes.scratch.path(),
             time,
         )
     }
@@ -137,7 +138,11 @@ pub fn calibrate(filter: &regex::Regex, pace: Pace, intel_build: Option<&Path>) 
         .first()
         .with_context(|| format!("no figure matches \"{filter}\". They are: {}", figures()))?;
     let bench = Bench {
-        selection: Selection::new(&Scope::default(), &Filter::default())?,
+        selection: Selection::new(
+            &crate::catalog::catalog(),
+            &Scope::default(),
+            &Filter::default(),
+        )?,
         pace,
         intel_build,
     };
@@ -147,7 +152,7 @@ pub fn calibrate(filter: &regex::Regex, pace: Pace, intel_build: Option<&Path>) 
         "CPU: {}\nOpenSSL: {} in the suite, {} in `openssl speed`\nMedians of {rounds} alternating rounds. A ratio is the suite's time over the other's.\n",
         plain(&record.machine.cpu),
         record.build.openssl.unwrap_or_default(),
-        plain(&peers::openssl_version().unwrap_or_else(|_| "none".into())),
+        plain(&tools::openssl_version().unwrap_or_else(|_| "none".into())),
     ))?;
     print(row([
         "figure",
@@ -161,7 +166,7 @@ pub fn calibrate(filter: &regex::Regex, pace: Pace, intel_build: Option<&Path>) 
 
     let mut failed = false;
     for target in targets {
-        // The peer goes first, so that a missing one is noticed at once.
+        // The tool goes first, so that a missing one is noticed at once.
         let measured: Result<Vec<_>> = (0..rounds)
             .map(|round| (target.round)(&bench, round % 2 == 1))
             .collect();

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use sgx_bench_workloads::Task;
+use sgx_bench_workloads::calls::OneCall;
 
 use super::Limit::{AtMostNsMore, AtMostTimes, WithinEither, WithinPercent};
-use super::{Absent, Bench, Limit, Round, Target, peers};
-use crate::catalog::{Benchmark, Case, Shape};
-use crate::host::cpus::Pinned;
-use crate::measure::stats::median;
+use super::{Absent, Bench, Limit, Round, Target, tools};
+use sgx_bench_harness::stats::median;
+use sgx_bench_harness::{Benchmark, Case};
+use sgx_bench_host::cpus::Pinned;
 
 const fn target(
     figure: &'static str,
@@ -37,7 +37,7 @@ pub const ALL: &[Target] = &[
                 bench,
                 first,
                 "p256_sign/openssl/native",
-                peers::openssl_sign,
+                tools::openssl_sign,
             )
         },
     ),
@@ -47,7 +47,7 @@ pub const ALL: &[Target] = &[
         WithinPercent(10.0),
         |bench, first| {
             beside(bench, first, "sha256/openssl/native/16384", || {
-                peers::openssl_bulk("sha256", 16_384)
+                tools::openssl_bulk("sha256", 16_384)
             })
         },
     ),
@@ -57,7 +57,7 @@ pub const ALL: &[Target] = &[
         WithinPercent(10.0),
         |bench, first| {
             beside(bench, first, "aes256gcm/openssl/native/16384", || {
-                peers::openssl_bulk("aes-256-gcm", 16_384)
+                tools::openssl_bulk("aes-256-gcm", 16_384)
             })
         },
     ),
@@ -65,7 +65,7 @@ pub const ALL: &[Target] = &[
         "Pipe round trip",
         "perf bench",
         WithinPercent(10.0),
-        |bench, first| beside(bench, first, "pipe_round_trip/native", peers::perf_pipe),
+        |bench, first| beside(bench, first, "pipe_round_trip/native", tools::perf_pipe),
     ),
     target(
         "Pipe write, 64 KiB",
@@ -73,13 +73,13 @@ pub const ALL: &[Target] = &[
         WithinPercent(15.0),
         |bench, first| {
             beside(bench, first, "pipe_write/native/65536", || {
-                peers::lmbench_pipe(65_536)
+                tools::lmbench_pipe(65_536)
             })
         },
     ),
     target("Fork", "lat_proc", WithinPercent(15.0), |bench, first| {
         beside(bench, first, "spawn_fork/native", || {
-            peers::lmbench_process("fork")
+            tools::lmbench_process("fork")
         })
     }),
     target(
@@ -88,7 +88,7 @@ pub const ALL: &[Target] = &[
         WithinPercent(15.0),
         |bench, first| {
             beside(bench, first, "spawn_fork_exec/native", || {
-                peers::lmbench_process("exec")
+                tools::lmbench_process("exec")
             })
         },
     ),
@@ -101,8 +101,8 @@ pub const ALL: &[Target] = &[
             let _pinned = Pinned::home()?;
             Round::of(
                 first,
-                || peers::own_latency(scratch),
-                || peers::cyclictest(scratch),
+                || tools::own_latency(scratch),
+                || tools::cyclictest(scratch),
             )
         },
     ),
@@ -145,7 +145,7 @@ pub const ALL: &[Target] = &[
                 .intel_build
                 .ok_or_else(|| Absent("it needs Intel's SDK, and --intel-build".into()))?;
             beside(bench, first, "ecall_empty/sim-builtin", || {
-                peers::intel_ecall(other, bench.selection.runtimes.scratch.path())
+                tools::intel_ecall(other, bench.selection.runtimes.scratch.path())
             })
         },
     ),
@@ -169,27 +169,27 @@ pub const ALL: &[Target] = &[
     ),
 ];
 
-/// Both on the same CPU, which the peer inherits.
+/// Both on the same CPU, which the tool inherits.
 fn beside(
     bench: &Bench,
     ours_first: bool,
     id: &str,
-    peer: impl Fn() -> Result<f64>,
+    tool: impl Fn() -> Result<f64>,
 ) -> Result<Round> {
     bench.find(id)?;
     let _pinned = Pinned::home()?;
-    Round::of(ours_first, || bench.median_ns(id), peer)
+    Round::of(ours_first, || bench.median_ns(id), tool)
 }
 
 fn paired(bench: &Bench, id: &str) -> Result<Round> {
     let measured = bench.measure(bench.find(id)?)?;
-    let (twin, ratio) = measured
-        .twin
+    let (baseline, ratio) = measured
+        .baseline
         .zip(measured.ratio)
         .context("it has no ratio")?;
     Ok(Round {
         ours_ns: measured.own.median_ns,
-        theirs_ns: twin.median_ns,
+        theirs_ns: baseline.median_ns,
         ratio: ratio.value,
     })
 }
@@ -197,10 +197,8 @@ fn paired(bench: &Bench, id: &str) -> Result<Round> {
 /// The empty workload in the dearest way that the loop has: a call for each operation.
 fn harness(bench: &Bench, ours_first: bool) -> Result<Round> {
     const ITERATIONS: u32 = 100_000;
-    let case = Case {
-        shape: Shape::Calls { batch: 1 },
-        ..Case::new("empty", Task::new("empty", &[]))
-    };
+    let mut case = Case::new("calibration", "empty", OneCall::Empty);
+    case.one_ecall_per_operation();
     let empty = Benchmark::new(Rc::new(case), bench.selection.control.runtime.clone(), None);
     let bare_loop = || {
         let start = Instant::now();

@@ -12,11 +12,12 @@ use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use super::Outcome;
 use super::run::{Options, list};
-use crate::catalog::Filter;
-use crate::host::interrupt;
-use crate::host::streams::{print, tell};
-use crate::measure::Pair;
-use crate::run::{Driver, Selection, profile, run, setup};
+use crate::run::{Driver, profile, run, setup};
+use sgx_bench_harness::Filter;
+use sgx_bench_harness::Pair;
+use sgx_bench_harness::Selection;
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell};
 
 const HANDED_OVER: &str = "SGX_BENCH_ARGUMENTS";
 const SEPARATOR: char = '\u{1F}';
@@ -96,6 +97,7 @@ pub fn execute() -> Result<Outcome> {
     interrupt::catch()?;
     let Bench { filter, options } = Bench::from_arg_matches(&matches)?;
     let selection = Selection::new(
+        &crate::catalog::catalog(),
         &options.scope,
         &Filter {
             pattern: filter,
@@ -143,7 +145,7 @@ fn try_each(selection: &Selection) -> Result<Outcome> {
     let mut failed = false;
     for benchmark in &selection.chosen {
         let once = || {
-            let mut pair = Pair::new(benchmark, None, &selection.runtimes.scratch)?;
+            let mut pair = Pair::new(benchmark, None, selection.runtimes.scratch.path())?;
             pair.step()?;
             pair.finish()
         };

@@ -7,8 +7,8 @@ use regex::{Regex, RegexBuilder};
 
 use super::Outcome;
 use crate::calibrate::calibrate;
-use crate::host::interrupt;
 use crate::run::Pace;
+use sgx_bench_host::interrupt;
 
 /// Check the suite's figures against the standard tools that are installed
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use sgx_bench_series::trend::{self, Verdict};
 use sgx_bench_text::plain;
 
 use super::Outcome;
-use crate::host::streams::{print, warn};
+use sgx_bench_host::streams::{print, warn};
 
 /// Judge a new record against an old one, by their paired ratios
 #[derive(clap::Args)]

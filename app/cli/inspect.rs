@@ -7,8 +7,8 @@ use sgx_bench_image::{audit, audit_json, audit_text};
 use sgx_bench_machine::doctor;
 
 use super::Outcome;
-use crate::host::streams::print;
-use crate::runtime::worker;
+use sgx_bench_host::streams::print;
+use sgx_bench_runtimes::worker;
 
 /// Say whether this machine can run each runtime, and whether it will measure well
 #[derive(clap::Args)]
@@ -28,7 +28,9 @@ pub struct Doctor {
 impl Doctor {
     pub fn execute(self) -> Result<Outcome> {
         let mut diagnosis = doctor::examine(self.cpuid.as_deref())?;
-        diagnosis.checks.extend(worker::checks());
+        diagnosis
+            .checks
+            .extend(worker::checks(&crate::catalog::ASSETS));
         print(if self.json {
             serde_json::to_string_pretty(&diagnosis)?
         } else {

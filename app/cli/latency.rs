@@ -11,12 +11,12 @@ use clap::{ArgAction, value_parser};
 use sgx_bench_series::histogram::Status;
 
 use super::Outcome;
-use crate::host::streams::print;
-use crate::host::{cpus, interrupt};
 use crate::latency::output::{self, Destination, Table};
 use crate::latency::{self, Flags, Load, Plan, Subject, Wakefulness, Watcher, guard, matrix};
 use crate::run::default_folder;
-use crate::runtime::{Choice, NATIVE, NATIVE_WORKER, Place, Runtime, Runtimes, enclave};
+use sgx_bench_host::streams::print;
+use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_runtimes::{Choice, NATIVE, NATIVE_WORKER, Place, Runtime, Runtimes, Scratch};
 
 const MATRIX_PRIORITY: i32 = 90;
 const MATRIX_BUCKETS: u64 = 10_000;
@@ -79,7 +79,10 @@ impl Latency {
             "--histfile needs a histogram: add -h or -H"
         );
         self.stress.program()?;
-        let runtimes = Runtimes::choose(&plan.patient(&self.choice))?;
+        let runtimes = Runtimes::choose(
+            &plan.patient(&self.choice),
+            Scratch::new(&crate::catalog::ASSETS)?,
+        )?;
         let runtime = self.runtime(&runtimes)?;
         let open = |path: &Option<PathBuf>| path.as_deref().map(Destination::open).transpose();
         let (histfile, json) = (open(&self.histfile)?, open(&self.json)?);
@@ -132,7 +135,7 @@ impl Latency {
         let mut asked = runtimes.all.iter().filter(|runtime| match runtime.name() {
             name @ (NATIVE | NATIVE_WORKER) => is_named(name),
             _ if runtime.place() == Place::Worker => true,
-            _ => self.choice.enclave.is_some() || is_named(enclave::BUILT),
+            _ => self.choice.enclave.is_some() || is_named(crate::catalog::BUILT),
         });
         match (asked.next(), asked.next()) {
             (Some(one), Some(other)) => bail!(

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::{Command, Outcome};
-use crate::host::streams::print;
+use sgx_bench_host::streams::print;
 
 /// Print completions for a shell
 #[derive(clap::Args)]

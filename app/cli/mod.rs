@@ -15,8 +15,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::host::interrupt::{self, Interrupted};
-use crate::host::streams::tell;
+use sgx_bench_host::interrupt::{self, Interrupted};
+use sgx_bench_host::streams::tell;
 
 const EXAMPLES: &str = "\
 Examples:

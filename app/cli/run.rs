@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Outcome;
-use crate::catalog::Filter;
-use crate::host::interrupt;
-use crate::host::streams::print;
-use crate::run::{Driver, Pace, Scope, Selection, Settings, run};
+use crate::run::{Driver, Pace, Settings, run};
+use sgx_bench_harness::Filter;
+use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::print;
 
 /// Measure, print a table, and write a record and a report
 #[derive(clap::Args)]
@@ -64,7 +65,11 @@ impl Options {
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         interrupt::catch()?;
-        let selection = Selection::new(&self.options.scope, &Filter::new(self.filter.as_deref()))?;
+        let selection = Selection::new(
+            &crate::catalog::catalog(),
+            &self.options.scope,
+            &Filter::new(self.filter.as_deref()),
+        )?;
         run(&selection, self.options.settings(Driver::Quiet)).map(Outcome::finding_if)
     }
 }
@@ -83,7 +88,11 @@ pub struct List {
 impl List {
     pub fn execute(self) -> Result<Outcome> {
         list(
-            &Selection::new(&self.scope, &Filter::new(self.filter.as_deref()))?,
+            &Selection::new(
+                &crate::catalog::catalog(),
+                &self.scope,
+                &Filter::new(self.filter.as_deref()),
+            )?,
             "",
         )
     }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Outcome;
-use crate::host::interrupt;
-use crate::run::Scope;
 use crate::soak::{self, Settings, round};
+use sgx_bench_harness::Scope;
+use sgx_bench_host::interrupt;
 
 /// Repeat benchmarks for hours, each round in a fresh process, and say whether they slow down
 #[derive(clap::Args)]

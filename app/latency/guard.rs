@@ -14,9 +14,9 @@ use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::getpid;
 
-use crate::host::realtime::{self, Policy};
-use crate::host::streams::tell;
-use crate::host::{cpus, interrupt, process};
+use sgx_bench_host::realtime::{self, Policy};
+use sgx_bench_host::streams::tell;
+use sgx_bench_host::{cpus, interrupt, process};
 
 pub const COMMAND: &str = "stress-guard";
 const TICK_MS: u8 = 20;
@@ -55,7 +55,7 @@ pub fn run(cpus: &[usize], program: &OsString, arguments: &[OsString]) -> Result
 /// Again and again, as one may fork while the others are killed.
 fn end_descendants() {
     loop {
-        for process in process::family(getpid()).into_iter().skip(1) {
+        for process in process::with_descendants(getpid()).into_iter().skip(1) {
             let _ = kill(process, Signal::SIGKILL);
         }
         loop {

@@ -12,9 +12,9 @@ use sgx_bench_series::histogram::Histogram;
 use sgx_bench_text::plain;
 
 use super::{Load, Plan, Subject, Wakefulness, output};
-use crate::host::interrupt;
-use crate::host::streams::{print, tell, warn};
-use crate::runtime::{Choice, Runtimes, worker};
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell, warn};
+use sgx_bench_runtimes::{Choice, Runtimes, Scratch, worker};
 
 const REPRESENTATIVE: Duration = Duration::from_secs(15 * 60);
 
@@ -25,11 +25,11 @@ pub fn run(plan: &Plan, choice: &Choice, out: &Path) -> Result<bool> {
     }
     let mut choice = plan.patient(choice);
     let found = match choice.workers.runtimes.is_empty() {
-        true => worker::available(),
+        true => worker::available(&crate::catalog::ASSETS),
         false => Vec::new(),
     };
     choice.workers.runtimes.extend(found.clone());
-    let runtimes = Runtimes::choose(&choice)?;
+    let runtimes = Runtimes::choose(&choice, Scratch::new(&crate::catalog::ASSETS)?)?;
     let mut subjects = Vec::new();
     for runtime in &runtimes.all {
         match Subject::start(&**runtime, plan) {

@@ -16,14 +16,14 @@ use nix::unistd::Pid;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_series::histogram::{Histogram, Notes, Status, Thread};
 
-use crate::host::held_signals::HeldSignals;
-use crate::host::streams::{tell, warn};
-use crate::host::{interrupt, realtime};
-use crate::runtime::{Instance, Place, Runtime, Work};
 pub use plan::{Flags, Plan};
 use reading::Reading;
 pub use settings::Wakefulness;
 use settings::{Demotion, LockedMemory, Refusals};
+use sgx_bench_host::held_signals::HeldSignals;
+use sgx_bench_host::streams::{tell, warn};
+use sgx_bench_host::{interrupt, realtime};
+use sgx_bench_runtimes::{Instance, Place, Runtime, Work};
 pub use stress::Load;
 use stress::Stressor;
 use threads::Threads;
@@ -65,7 +65,7 @@ impl<'a> Subject<'a> {
             bail!("{}: {reason}", context());
         }
         // Now, as a later one would tell of the channel, which is no part of a latency.
-        let note = runtime.note(&work);
+        let note = runtime.note(&plan.needs(runtime.place()));
         Ok(Self {
             runtime,
             info,

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use sgx_bench_series::histogram::{Histogram, RunInfo, Status};
 
 use super::{Measured, Plan};
-use crate::host::realtime;
-use crate::host::streams::print;
+use sgx_bench_host::realtime;
+use sgx_bench_host::streams::print;
 
 /// The table of threads, which replaces itself on a terminal.
 pub struct Table<'a> {

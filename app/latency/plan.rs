@@ -7,10 +7,10 @@ use clap::value_parser;
 use sgx_bench_series::histogram::Unit;
 use sgx_bench_workloads::Task;
 
-use crate::host::cpus;
-use crate::host::realtime::Policy;
-use crate::host::streams::warn;
-use crate::runtime::{Choice, Heap, Needs, Place};
+use sgx_bench_host::cpus;
+use sgx_bench_host::realtime::Policy;
+use sgx_bench_host::streams::warn;
+use sgx_bench_runtimes::{Choice, Heap, Needs, Place};
 
 const MOST_BUCKETS: u64 = 1_000_000;
 const MOST_THREADS: usize = 1000;
@@ -248,6 +248,12 @@ impl Plan {
             heap: Heap::Holding(self.buckets.unwrap_or(0) * BYTES_PER_BUCKET * u64::from(threads)),
             threads,
             own_process: true,
+            sleep: self
+                .threads
+                .iter()
+                .map(|thread| thread.interval)
+                .max()
+                .unwrap_or_default(),
             ..Needs::default()
         }
     }

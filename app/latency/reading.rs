@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sgx_bench_series::histogram::{Status, Thread};
+use sgx_bench_workloads::periodic::Schedule;
 use sgx_bench_workloads::{Answer, Task};
 
-use crate::runtime::{Instance, Work};
+use sgx_bench_runtimes::{Instance, Work};
 
 /// By chance, that many latenesses have a common factor once in a million times.
 const CLOCK_PROBES: u32 = 20;
@@ -14,10 +15,13 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(1);
 
 pub fn task(interval: Duration, relative: bool, buckets: u64, unit_ns: u64) -> Task {
     let interval_ns = interval.as_nanos() as u64;
-    Task::new(
-        "periodic",
-        &[interval_ns, relative.into(), buckets, unit_ns],
-    )
+    Schedule {
+        interval_ns,
+        relative,
+        buckets,
+        unit_ns,
+    }
+    .into()
 }
 
 /// All that one thread has measured so far.

@@ -9,9 +9,9 @@ use nix::errno::Errno;
 use nix::unistd::{Pid, getpid};
 
 use super::{Member, Plan};
-use crate::host::realtime::{self, Policy};
-use crate::host::{cpus, process, status};
-use crate::runtime::Instance;
+use sgx_bench_host::realtime::{self, Policy};
+use sgx_bench_host::{cpus, process, status};
+use sgx_bench_runtimes::Instance;
 
 const DMA_LATENCY: &str = "/dev/cpu_dma_latency";
 
@@ -68,7 +68,10 @@ impl Drop for Demotion {
 }
 
 fn worker_threads(member: &Member) -> Vec<Pid> {
-    let family = member.worker.map(process::family).unwrap_or_default();
+    let family = member
+        .worker
+        .map(process::with_descendants)
+        .unwrap_or_default();
     family.into_iter().flat_map(process::threads).collect()
 }
 
@@ -138,7 +141,7 @@ impl LockedMemory {
             // A wrapper that only waits for the worker locks nothing.
             let processes = instance
                 .process_id()
-                .map_or(vec![getpid()], process::family);
+                .map_or(vec![getpid()], process::with_descendants);
             let holds = |&process: &Pid| status::bytes(process, "VmLck").unwrap_or(0) > 0;
             match outcome {
                 Err(error) => {

@@ -1,7 +1,6 @@
 //! The loads: which program makes each, and keeping it running for as long as a measurement.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
@@ -16,8 +15,8 @@ use sgx_bench_text::plain;
 use tempfile::TempDir;
 
 use super::guard;
-use crate::host::myself;
-use crate::host::streams::tell;
+use sgx_bench_host::myself;
+use sgx_bench_host::streams::tell;
 
 const MIB: u64 = 1 << 20;
 /// The available memory that it takes to have one more group of 40 hackbench processes.
@@ -60,16 +59,12 @@ impl Load {
             Self::Hackbench => ("hackbench", "rt-tests"),
             Self::Irq | Self::Vm => ("stress-ng", "stress-ng"),
         };
-        let is_program = |path: &PathBuf| {
-            fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        };
-        let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .map(|folder| folder.join(name))
-            .find(is_program)
-            .with_context(|| {
-                let load = self.name();
-                format!("the load {load} needs {name}, which is not on PATH: install the package {package}")
-            })?;
+        let found = which::which(name).ok().with_context(|| {
+            let load = self.name();
+            format!(
+                "the load {load} needs {name}, which is not on PATH: install the package {package}"
+            )
+        })?;
         Ok(Some(std::path::absolute(found)?))
     }
 

@@ -12,8 +12,8 @@ use nix::unistd::{Pid, gettid};
 
 use super::reading::Reading;
 use super::{Member, Plan};
-use crate::host::process;
-use crate::runtime::Job;
+use sgx_bench_host::process;
+use sgx_bench_runtimes::Job;
 
 /// How long one call into the runtime lasts, unless a single period is longer.
 pub const CHUNK: Duration = Duration::from_millis(100);
@@ -241,7 +241,7 @@ impl Drop for Threads {
                 let _ = one.handle.join();
             } else if let Some(worker) = one.member.worker.filter(|_| !one.handle.is_finished()) {
                 // Its thread, which waits for the end of a long sleep, has not reaped it.
-                for process in process::family(worker) {
+                for process in process::with_descendants(worker) {
                     let _ = kill(process, Signal::SIGKILL);
                 }
                 let _ = one.handle.join();

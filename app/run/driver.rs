@@ -15,10 +15,9 @@ use criterion::{
 };
 
 use super::profile::Flamegraphs;
-use crate::catalog::Benchmark;
-use crate::host::process::set_variable;
-use crate::host::streams::Diverted;
-use crate::measure::Pair;
+use sgx_bench_harness::Benchmark;
+use sgx_bench_harness::Pair;
+use sgx_bench_host::streams::Diverted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
@@ -111,7 +110,11 @@ pub struct Engine {
 impl Engine {
     pub fn new(folder: &Path, pace: Pace, driver: Driver) -> Result<Self> {
         // Or Criterion would ask Cargo, which an installed binary does not have.
-        set_variable("CRITERION_HOME", folder);
+        #[allow(unsafe_code)]
+        // SAFETY: no benchmark has started, so this is the only thread.
+        unsafe {
+            std::env::set_var("CRITERION_HOME", folder)
+        };
         let path = folder.join("criterion.log");
         let log =
             File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;

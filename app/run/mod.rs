@@ -6,8 +6,6 @@ mod profile;
 mod progress;
 mod results;
 pub mod setup;
-#[cfg(test)]
-mod tests;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,59 +17,16 @@ use sgx_bench_record::Record;
 use sgx_bench_record::{Measurement, Status, Versus};
 use sgx_bench_text::plain;
 
-use crate::catalog::{self, Benchmark, Filter, SweepOptions, Sweeps};
-use crate::host::streams::{print, tell, warn};
-use crate::host::{cpus, interrupt};
-use crate::measure::{Measured, Pair};
-use crate::runtime::{Choice, Runtimes};
 pub use driver::{Driver, Pace};
 use driver::{Engine, Group};
 use outputs::Outputs;
 pub use outputs::default_folder;
 pub use profile::profile;
 use progress::Progress;
-
-/// The options that choose benchmarks, beside the filter.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct Scope {
-    /// Run on these CPUs only, such as 2 or 0,2-3
-    #[arg(long, value_name = "LIST")]
-    pub cpu: Option<String>,
-
-    #[command(flatten)]
-    pub choice: Choice,
-
-    #[command(flatten)]
-    pub sweeps: SweepOptions,
-}
-
-/// The benchmarks of a run.
-pub struct Selection {
-    pub chosen: Vec<Benchmark>,
-    pub control: Benchmark,
-    pub sweeps: Sweeps,
-    pub runtimes: Runtimes,
-}
-
-impl Selection {
-    /// Checks the options and the filter, and starts nothing.
-    pub fn new(scope: &Scope, filter: &Filter) -> Result<Self> {
-        if let Some(list) = &scope.cpu {
-            cpus::confine(&cpus::parse_list(list)?)?;
-        }
-        let (sweeps, runtimes) = (
-            Sweeps::new(&scope.sweeps)?,
-            Runtimes::choose(&scope.choice)?,
-        );
-        let all = catalog::all(&sweeps, &runtimes);
-        Ok(Self {
-            chosen: filter.apply(&all)?,
-            control: all[0].clone(),
-            sweeps,
-            runtimes,
-        })
-    }
-}
+use sgx_bench_harness::{Benchmark, Selection};
+use sgx_bench_harness::{Measured, Pair};
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell, warn};
 
 pub struct Settings {
     pub pace: Pace,
@@ -126,7 +81,7 @@ impl Run<'_> {
             self.measure(control, None)?;
         }
         for benchmarks in chosen.chunk_by(|one, other| one.case.workload == other.case.workload) {
-            engine.group(benchmarks[0].case.workload, |group| {
+            engine.group(&benchmarks[0].case.workload, |group| {
                 benchmarks.iter().try_for_each(|benchmark| {
                     self.progress.next(benchmark);
                     self.measure(benchmark, Some(group))
@@ -173,8 +128,8 @@ impl Run<'_> {
     fn time(&self, benchmark: &Benchmark, group: Option<&mut Group>) -> Result<Measured> {
         let mut pair = Pair::new(
             benchmark,
-            benchmark.twin(),
-            &self.selection.runtimes.scratch,
+            benchmark.baseline(),
+            self.selection.runtimes.scratch.path(),
         )?;
         pair.calibrate()?;
         if let Some(group) = group {
@@ -193,7 +148,7 @@ impl Run<'_> {
     /// Pairs a benchmark with its rival, if that has been measured. Their own medians are seconds apart,
     /// and the machine's speed may have moved between them.
     fn versus(&self, benchmark: &Benchmark) -> Result<Option<Versus>> {
-        let Some(id) = benchmark.case.rival.map(|rival| {
+        let Some(id) = benchmark.case.versus.map(|rival| {
             benchmark
                 .case
                 .id_with(Some(rival), benchmark.runtime.name())
@@ -213,14 +168,20 @@ impl Run<'_> {
         else {
             return Ok(None);
         };
-        let (scratch, time) = (&self.selection.runtimes.scratch, self.pace.measuring() / 5);
+        let (scratch, time) = (
+            self.selection.runtimes.scratch.path(),
+            self.pace.measuring() / 5,
+        );
         let paired = Pair::measure(benchmark, Some(rival.clone()), scratch, time)?;
-        Ok(paired.twin.zip(paired.ratio).map(|(other, ratio)| Versus {
-            id,
-            ratio,
-            median_ns: paired.own.median_ns,
-            other_median_ns: other.median_ns,
-        }))
+        Ok(paired
+            .baseline
+            .zip(paired.ratio)
+            .map(|(other, ratio)| Versus {
+                id,
+                ratio,
+                median_ns: paired.own.median_ns,
+                other_median_ns: other.median_ns,
+            }))
     }
 
     /// A page that cannot be written costs neither the record nor the table.

@@ -11,18 +11,18 @@ use pprof::{ProfilerGuard, flamegraph};
 use sgx_bench_text::plain;
 
 use super::driver::{Engine, Group, Refused};
-use super::{Selection, Settings, default_folder, setup};
-use crate::catalog::Benchmark;
-use crate::host::interrupt;
-use crate::host::streams::{print, tell};
-use crate::measure::Pair;
-use crate::runtime::enclave;
-use crate::simulator::unwinding;
+use super::{Settings, default_folder, setup};
+use sgx_bench_harness::Benchmark;
+use sgx_bench_harness::Pair;
+use sgx_bench_harness::Selection;
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell};
+use sgx_bench_simulator::unwinding;
 
 /// A prime, so that samples do not fall in step with the work.
 const SAMPLES_A_SECOND: i32 = 997;
 /// The function inside which everything that is measured runs.
-const TIMED: &str = "sgx_bench::runtime::timing::timed";
+const TIMED: &str = "sgx_bench_runtimes::timing::timed";
 
 thread_local! {
     /// What became of the last profile. Criterion's profiler can return nothing.
@@ -40,13 +40,13 @@ pub fn profile(selection: &Selection, settings: Settings) -> Result<bool> {
     for benchmark in &selection.chosen {
         let obstacle = benchmark
             .runtime
-            .unprofilable(&benchmark.case.work)
+            .unprofilable(&benchmark.case.needs)
             .map(String::from);
         if let Some(reason) = benchmark.refusal().or(obstacle) {
             tell(format_args!("{} is not profiled: {reason}", benchmark.id));
             continue;
         }
-        let outcome = engine.group(benchmark.case.workload, |group| {
+        let outcome = engine.group(&benchmark.case.workload, |group| {
             one(benchmark, selection, group)
         });
         interrupt::check()?;
@@ -68,7 +68,7 @@ pub fn profile(selection: &Selection, settings: Settings) -> Result<bool> {
 
 /// Without the twin, whose samples would be mixed in.
 fn one(benchmark: &Benchmark, selection: &Selection, group: &mut Group) -> Result<()> {
-    let mut pair = Pair::new(benchmark, None, &selection.runtimes.scratch)?;
+    let mut pair = Pair::new(benchmark, None, selection.runtimes.scratch.path())?;
     pair.calibrate()?;
     group.sample(benchmark, &mut pair)?;
     pair.finish()?;
@@ -114,7 +114,7 @@ fn write(guard: ProfilerGuard, id: &str, folder: &Path) -> Result<PathBuf> {
     let mut options = flamegraph::Options::default();
     options.title = id.into();
     options.subtitle = id
-        .contains(enclave::BUILT)
+        .contains(crate::catalog::BUILT)
         .then(|| "Simulated: these are not hardware costs".into());
     let path = folder.join("flamegraph.svg");
     let file = fs::create_dir_all(folder)
@@ -149,9 +149,9 @@ fn timed_part(frames: &[String]) -> Option<Vec<&str>> {
         .position(|name| name.contains("perf_signal_handler") || name == "__restore_rt")
         .unwrap_or(frames.len());
     let frames = frames[..end].iter().map(String::as_str);
-    let whole = frames
-        .clone()
-        .any(|name| name.starts_with("sgx_bench::measure") || name.starts_with("sgx_bench::run::"));
+    let whole = frames.clone().any(|name| {
+        name.starts_with("sgx_bench_harness::") || name.starts_with("sgx_bench::run::")
+    });
     let part: Vec<_> = match frames.clone().position(|name| name.starts_with(TIMED)) {
         Some(clock) => frames.skip(clock + 1).collect(),
         None if whole => return None,

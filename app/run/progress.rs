@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
-use crate::catalog::{Benchmark, Shape};
-use crate::host::streams::tell;
-use crate::runtime::Heap;
+use sgx_bench_harness::{Benchmark, Shape};
+use sgx_bench_host::streams::tell;
+use sgx_bench_runtimes::Heap;
 
 pub struct Progress {
     start: Instant,

@@ -2,9 +2,9 @@
 
 use sgx_bench_record::{Measurement, Status};
 
-use crate::catalog::{Benchmark, Shape};
-use crate::measure::{Figures, Measured};
-use crate::runtime::{NATIVE, Place};
+use sgx_bench_harness::{Benchmark, Shape};
+use sgx_bench_harness::{Figures, Measured};
+use sgx_bench_runtimes::{NATIVE, Place};
 
 const CROWDED: &str = "Other work kept taking its CPU, so the time may be too high, and an interval spans every ratio seen.";
 
@@ -49,9 +49,10 @@ fn timed(benchmark: &Benchmark, figures: &Figures, crowded: bool) -> Measurement
         (runtime.place() == Place::InProcess).then(|| count as f64 / figures.operations as f64)
     };
     let case_note = case
-        .note
-        .filter(|_| benchmark.twin.is_some() || !case.paired)
-        .map(String::from);
+        .notes
+        .iter()
+        .filter(|_| benchmark.baseline.is_some() || !case.paired)
+        .cloned();
     Measurement {
         status: Status::Ok,
         median_ns: Some(figures.median_ns),
@@ -61,8 +62,7 @@ fn timed(benchmark: &Benchmark, figures: &Figures, crowded: bool) -> Measurement
             .emulated_epc_bytes
             .and(each(figures.counts.faults)),
         notes: case_note
-            .into_iter()
-            .chain(runtime.note(&case.work))
+            .chain(runtime.note(&case.needs))
             .chain(crowded.then(|| CROWDED.into()))
             .collect(),
         ..described
@@ -71,8 +71,8 @@ fn timed(benchmark: &Benchmark, figures: &Figures, crowded: bool) -> Measurement
 
 pub fn measured(benchmark: &Benchmark, measured: &Measured) -> Measurement {
     Measurement {
-        twin: benchmark.twin().map(|twin| twin.id),
-        twin_median_ns: measured.twin.map(|twin| twin.median_ns),
+        twin: benchmark.baseline().map(|twin| twin.id),
+        twin_median_ns: measured.baseline.map(|twin| twin.median_ns),
         ratio: measured.ratio,
         tails: measured.tails,
         ..timed(benchmark, &measured.own, measured.crowded)
@@ -83,8 +83,8 @@ pub fn measured(benchmark: &Benchmark, measured: &Measured) -> Measurement {
 /// that the two times and their ratio agree however the machine's speed has moved.
 pub fn add_twin(results: &mut Vec<Measurement>, benchmark: &Benchmark, measured: &Measured) {
     let Some((twin, figures)) = benchmark
-        .twin()
-        .zip(measured.twin)
+        .baseline()
+        .zip(measured.baseline)
         .filter(|_| !benchmark.is_control())
     else {
         return;

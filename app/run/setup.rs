@@ -7,27 +7,26 @@ use sgx_bench_machine::Facts;
 use sgx_bench_record::Record;
 use sgx_bench_record::{Build, FORMAT, Machine};
 
-use super::Selection;
-use crate::host::cpus;
-use crate::measure::tails::clock_ns;
-use crate::runtime::{NATIVE, enclave};
+use sgx_bench_harness::Selection;
+use sgx_bench_harness::tails::clock_ns;
+use sgx_bench_host::cpus;
+use sgx_bench_runtimes::NATIVE;
 
 /// Starts the runtimes that the selection uses, and returns a record without results.
 pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
     // Pinned, so that the NUMA node is the one on which the run measures.
     let facts = cpus::Pinned::home().map(|_pinned| Facts::collect())?;
     let mut warnings = facts.warnings();
-    if selection
-        .chosen
-        .iter()
-        .any(|benchmark| benchmark.case.workload == "epc_touch")
-    {
-        warnings.extend(selection.sweeps.shortfall.clone());
-    }
+    warnings.extend(
+        selection
+            .chosen
+            .iter()
+            .find_map(|benchmark| benchmark.case.warning.clone()),
+    );
     let in_use = selection
         .chosen
         .iter()
-        .flat_map(|benchmark| [&benchmark.runtime].into_iter().chain(&benchmark.twin));
+        .flat_map(|benchmark| [&benchmark.runtime].into_iter().chain(&benchmark.baseline));
     let in_use: Vec<_> = in_use
         .map(|runtime| runtime.name())
         .chain([NATIVE])
@@ -88,7 +87,7 @@ pub fn build() -> Build {
             .nth(1)
             .map(String::from),
         ring: Some(sgx_bench_workloads::crypto::ring::VERSION.into()),
-        runtime: Some(enclave::BUILT.into()),
-        sdk_version: enclave::sdk_version(),
+        runtime: Some(crate::catalog::BUILT.into()),
+        sdk_version: crate::catalog::ASSETS.sdk_version.map(String::from),
     }
 }

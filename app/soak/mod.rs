@@ -13,11 +13,12 @@ use sgx_bench_series::soak::Writer;
 use sgx_bench_series::trend::{Trend, Verdict};
 use sgx_bench_text::plain;
 
-use crate::catalog::{Benchmark, Filter};
-use crate::host::interrupt;
-use crate::host::streams::{print, tell, warn};
-use crate::run::{self, Scope, Selection, default_folder};
+use crate::run::{self, default_folder};
 use progress::Progress;
+use sgx_bench_harness::{Benchmark, Filter};
+use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_host::interrupt;
+use sgx_bench_host::streams::{print, tell, warn};
 
 const DEFAULT_FILTER: &str = "^epc_lifecycle/";
 
@@ -32,7 +33,7 @@ pub struct Settings {
 /// Returns whether there is a finding: creep, or a round that failed.
 pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bool> {
     let filter = Filter::new(filter.or(Some(DEFAULT_FILTER)));
-    let selection = Selection::new(scope, &filter)?;
+    let selection = Selection::new(&crate::catalog::catalog(), scope, &filter)?;
     let record = run::setup::record(&selection, false)?;
     let ids = runnable(&selection.chosen)?;
     let setup = setup::of(&record, &ids)?;
@@ -91,14 +92,14 @@ pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bo
 
 /// The ids to soak. A baseline that is measured as another's twin needs no rounds of its own.
 fn runnable(chosen: &[Benchmark]) -> Result<Vec<String>> {
-    let twins: Vec<_> = chosen
+    let baselines: Vec<_> = chosen
         .iter()
         .filter(|benchmark| !benchmark.is_control())
-        .filter_map(Benchmark::twin)
+        .filter_map(Benchmark::baseline)
         .map(|twin| twin.id)
         .collect();
     let mut ids = Vec::new();
-    for benchmark in chosen.iter().filter(|one| !twins.contains(&one.id)) {
+    for benchmark in chosen.iter().filter(|one| !baselines.contains(&one.id)) {
         match benchmark.refusal() {
             Some(reason) => warn(format_args!("{} is skipped: {reason}", benchmark.id)),
             None => ids.push(benchmark.id.clone()),

@@ -12,12 +12,12 @@ use sgx_bench_machine::available_memory_bytes;
 use sgx_bench_series::soak::Round;
 use tempfile::TempDir;
 
-use crate::catalog::Filter;
-use crate::host::scratch::Scratch;
-use crate::host::streams::print;
-use crate::host::{interrupt, myself, process, status};
-use crate::measure::Pair;
-use crate::run::{Scope, Selection};
+use sgx_bench_harness::Filter;
+use sgx_bench_harness::Pair;
+use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_host::streams::print;
+use sgx_bench_host::{interrupt, myself, process, status};
+use sgx_bench_runtimes::Scratch;
 
 pub const COMMAND: &str = "soak-round";
 
@@ -41,12 +41,16 @@ pub fn measure(scope: &Scope, id: &str) -> Result<()> {
         pattern: Some(id.into()),
         exact: true,
     };
-    let selection = Selection::new(scope, &filter)?;
+    let selection = Selection::new(&crate::catalog::catalog(), scope, &filter)?;
     let benchmark = &selection.chosen[0];
-    for runtime in benchmark.twin.iter().chain([&benchmark.runtime]) {
+    for runtime in benchmark.baseline.iter().chain([&benchmark.runtime]) {
         runtime.start()?;
     }
-    let mut pair = Pair::new(benchmark, benchmark.twin(), &selection.runtimes.scratch)?;
+    let mut pair = Pair::new(
+        benchmark,
+        benchmark.baseline(),
+        selection.runtimes.scratch.path(),
+    )?;
     pair.calibrate()?;
     let start = Instant::now();
     loop {
@@ -61,7 +65,7 @@ pub fn measure(scope: &Scope, id: &str) -> Result<()> {
     let descriptors = fs::read_dir("/proc/self/fd").map(|all| all.skip(1).count() as u64);
     print(serde_json::to_string(&Report {
         time_ns: measured.own.median_ns,
-        twin_ns: measured.twin.map(|twin| twin.median_ns),
+        twin_ns: measured.baseline.map(|twin| twin.median_ns),
         resident_bytes: status::bytes(getpid(), "VmRSS"),
         open_descriptors: descriptors.ok(),
     })?)

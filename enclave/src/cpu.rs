@@ -6,7 +6,7 @@
 use sgx_bench_boundary::CpuFeatures;
 use spin::mutex::SpinMutex;
 
-use crate::ecalls::{bytes, reporting};
+use crate::ecall_support::{bytes, reporting};
 
 static FEATURES: SpinMutex<Option<CpuFeatures>> = SpinMutex::new(None);
 

@@ -6,12 +6,13 @@ use core::ffi::c_void;
 use core::mem::{align_of, size_of};
 use core::sync::atomic::{AtomicU64, Ordering};
 
-use sgx_bench_boundary::{FAILED, PROTOCOL_VERSION, SLOTS};
+use sgx_bench_boundary::{PROTOCOL_VERSION, SLOTS};
 use sgx_bench_workloads::switchless::Mailbox;
 use sgx_bench_workloads::{self as workloads, buffers, List, Result, Task, Workload};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
-use crate::ocalls::{self, Host};
+use crate::ecall_support::{bytes, reporting};
+use crate::ocalls::Host;
 use crate::{cpu, trts};
 
 #[cfg(not(feature = "probes"))]
@@ -45,24 +46,6 @@ fn with_workload<T>(slot: u64, call: impl FnOnce(&mut dyn Workload) -> Result<T>
             .as_deref_mut()
             .ok_or("no workload is prepared in the slot")?,
     )
-}
-
-/// Runs the body of an ECALL, and tells the host the cause when it fails.
-pub fn reporting(body: impl FnOnce() -> Result<u64>) -> u64 {
-    body().unwrap_or_else(|error| {
-        ocalls::report(error.0.as_bytes());
-        FAILED
-    })
-}
-
-/// # Safety
-/// `data` is null, or `length` bytes from it are the caller's alone for the rest of the ECALL.
-pub unsafe fn bytes<'a>(data: *const u8, length: usize) -> &'a mut [u8] {
-    if data.is_null() {
-        return &mut [];
-    }
-    // SAFETY: the caller's promise. Even an `[in]` buffer is the bridge's writable copy.
-    unsafe { core::slice::from_raw_parts_mut(data.cast_mut(), length) }
 }
 
 /// Copies `content` if it fits, and returns its length either way.

@@ -9,6 +9,7 @@
 extern crate alloc;
 
 mod cpu;
+mod ecall_support;
 mod ecalls;
 #[cfg(any(feature = "glue", feature = "openssl"))]
 mod glue;

@@ -52,9 +52,9 @@ impl Ran {
 }
 
 /// The working folder of a test. It is also the program's TMPDIR.
-pub struct Desk(TempDir);
+pub struct TestDir(TempDir);
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }

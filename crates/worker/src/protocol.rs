@@ -5,6 +5,7 @@
 //! kind. Words are 64 bits and little-endian. A reply stands after
 //! [`MARKER`], anywhere in a line; all other output is taken for a runtime's log.
 
+use sgx_bench_system::pipe::Reading;
 use sgx_bench_workloads::Task;
 
 /// Changes whenever a message, a task or an answer changes its meaning.
@@ -27,6 +28,8 @@ pub enum Request {
     Release,
     /// 5.
     LockMemory,
+    /// 6, then what the reader does. The reply is the descriptors to it and from it.
+    StartReader(Reading),
 }
 
 /// 0 and the payload, or 1 and the cause of a failure.
@@ -41,6 +44,7 @@ impl Request {
             Self::Answer => (3, Vec::new()),
             Self::Release => (4, Vec::new()),
             Self::LockMemory => (5, Vec::new()),
+            Self::StartReader(reading) => (6, reading.to_word().to_le_bytes().into()),
         };
         format!("{kind:02x}{slot:02x}{}\n", hex::encode(payload))
     }
@@ -57,6 +61,9 @@ impl Request {
             (3, []) => Self::Answer,
             (4, []) => Self::Release,
             (5, []) => Self::LockMemory,
+            (6, word) => Self::StartReader(Reading::from_word(u64::from_le_bytes(
+                word.try_into().ok()?,
+            ))),
             _ => return None,
         };
         Some((request, *slot))
@@ -92,6 +99,7 @@ mod tests {
             Request::Run(9),
             Request::Answer,
             Request::Release,
+            Request::StartReader(Reading::Echo),
         ] {
             assert_eq!(Request::from_line(&request.to_line(3)), Some((request, 3)));
         }

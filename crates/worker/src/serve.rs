@@ -5,19 +5,23 @@ use std::io::{self, BufRead, Write};
 use std::path::Path;
 use std::time::Instant;
 
+use sgx_bench_system::System;
+use sgx_bench_system::pipe::PipeReader;
 use sgx_bench_workloads::{self as workloads, Error, List, Workload};
 
-use crate::System;
-use crate::peer::Peer;
 use crate::protocol::{Request, VERSION, reply_line};
 
-type Prepared = (Box<dyn Workload>, Option<Peer>);
+#[derive(Default)]
+struct Slot {
+    workload: Option<Box<dyn Workload>>,
+    reader: Option<PipeReader>,
+}
 
 struct Worker<'a> {
     lists: &'a [&'a List],
     programs: &'a Path,
     system: &'static System,
-    slots: HashMap<u8, Option<Prepared>>,
+    slots: HashMap<u8, Slot>,
 }
 
 /// Serves standard input to its end. `programs` is the folder of the helper and the minimal program,
@@ -45,36 +49,37 @@ pub fn serve(lists: &[&List], programs: &Path) -> io::Result<()> {
 impl Worker<'_> {
     fn handle(&mut self, request: Request, slot: u8) -> workloads::Result<Vec<u8>> {
         let from_io = |error: io::Error| Error(format!("the pipe's other end: {error}"));
-        match (request, self.slots.entry(slot).or_default()) {
+        let slot = self.slots.entry(slot).or_default();
+        match (request, &mut slot.workload) {
             (Request::Hello, _) => {
                 let names = workloads::names(self.lists).collect::<Vec<_>>().join("\n");
                 return Ok([&VERSION.to_le_bytes(), names.as_bytes()].concat());
             }
-            (Request::Prepare(task), prepared) => {
-                *prepared = None;
-                let peer = Peer::start(self.programs, &task).map_err(from_io)?;
-                let task = peer
-                    .as_ref()
-                    .map(|peer| peer.connect(&task))
-                    .unwrap_or(task);
-                *prepared = Some((workloads::prepare(self.lists, &task, self.system)?, peer));
+            (Request::StartReader(reading), _) => {
+                let (reader, pipe) = PipeReader::start(self.programs, reading).map_err(from_io)?;
+                slot.reader = Some(reader);
+                return Ok([pipe.to, pipe.from].map(u64::to_le_bytes).concat());
             }
-            (Request::Run(operations), Some((workload, _))) => {
+            (Request::Prepare(task), workload) => {
+                *workload = None;
+                *workload = Some(workloads::prepare(self.lists, &task, self.system)?);
+            }
+            (Request::Run(operations), Some(workload)) => {
                 let start = Instant::now();
                 workload.run(operations)?;
                 return Ok((start.elapsed().as_nanos() as u64).to_le_bytes().into());
             }
-            (Request::Answer, Some((workload, peer))) => {
+            (Request::Answer, Some(workload)) => {
                 let answer = workload.answer()?;
-                if let Some(peer) = peer {
-                    peer.finish(answer.operations).map_err(from_io)?;
+                if let Some(reader) = &mut slot.reader {
+                    reader.finish(answer.operations).map_err(from_io)?;
                 }
                 return Ok(answer.to_bytes());
             }
             (Request::Run(_) | Request::Answer, None) => {
                 return Err("no workload is prepared".into());
             }
-            (Request::Release, prepared) => *prepared = None,
+            (Request::Release, _) => *slot = Slot::default(),
             (Request::LockMemory, _) => System::lock_memory()?,
         }
         Ok(Vec::new())

@@ -13,7 +13,7 @@ pub const OCALL_STACK_BYTES: usize = 512 << 10;
 
 /// Enters or leaves the enclave: takes the thread, a call's index and its marshalling structure, and
 /// returns an SDK status.
-pub type Gate = unsafe extern "C" fn(*mut Thread, usize, *mut c_void) -> u32;
+pub type Transition = unsafe extern "C" fn(*mut Thread, usize, *mut c_void) -> u32;
 
 /// The simulator's counterpart of a thread control structure.
 #[repr(C)]
@@ -26,7 +26,7 @@ pub struct Thread {
     pub outside_top: usize,
     /// How much `sgx_ocalloc` has taken below `outside_top`.
     pub outside_taken: usize,
-    pub leave: Gate,
+    pub leave: Transition,
     /// For the host's half alone.
     pub ocall_table: *const c_void,
     /// The size of the last allocation that the heap could not meet, or 0.

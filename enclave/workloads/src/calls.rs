@@ -4,9 +4,35 @@ use alloc::boxed::Box;
 use alloc::{format, vec};
 use core::hint::black_box;
 
-use crate::{no_evidence, repeat, Error, Outside, Result, Spawn, Workload, CHILD_EXIT_CODE};
+use crate::{no_evidence, repeat, Error, Outside, Result, Spawn, Task, Workload, CHILD_EXIT_CODE};
 
-pub fn empty(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+/// An operation makes this one call.
+#[derive(Clone, Copy, Debug)]
+pub enum OneCall {
+    Empty,
+    /// Leaves the runtime and comes back.
+    ToHost,
+    /// The cheapest system call.
+    ToKernel,
+    Random {
+        bytes: u64,
+    },
+    Spawn(Spawn),
+}
+
+impl From<OneCall> for Task {
+    fn from(call: OneCall) -> Self {
+        match call {
+            OneCall::Empty => Self::new("empty", &[]),
+            OneCall::ToHost => Self::new("call_out", &[]),
+            OneCall::ToKernel => Self::new("system_call", &[]),
+            OneCall::Random { bytes } => Self::new("random", &[bytes]),
+            OneCall::Spawn(how) => Self::new("spawn", &[how as u64]),
+        }
+    }
+}
+
+pub(crate) fn empty(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     let step = |_: &mut (), number| {
         black_box(number);
         Ok(())
@@ -14,16 +40,19 @@ pub fn empty(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> 
     repeat((), step, no_evidence)
 }
 
-pub fn call_out(_: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub(crate) fn call_out(_: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     repeat((), move |_, _| outside.nothing(), no_evidence)
 }
 
-pub fn system_call(_: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub(crate) fn system_call(_: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     repeat((), move |_, _| outside.system_call(), no_evidence)
 }
 
 /// The evidence is the last two draws.
-pub fn random([bytes, ..]: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub(crate) fn random(
+    [bytes, ..]: [u64; 4],
+    outside: &'static dyn Outside,
+) -> Result<Box<dyn Workload>> {
     repeat(
         vec![vec![0; bytes as usize]; 2],
         move |draws, number| outside.random(&mut draws[number as usize % 2]),
@@ -31,7 +60,10 @@ pub fn random([bytes, ..]: [u64; 4], outside: &'static dyn Outside) -> Result<Bo
     )
 }
 
-pub fn spawn([how, ..]: [u64; 4], outside: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub(crate) fn spawn(
+    [how, ..]: [u64; 4],
+    outside: &'static dyn Outside,
+) -> Result<Box<dyn Workload>> {
     let ways = [Spawn::Fork, Spawn::ForkExec, Spawn::Posix];
     let how = ways
         .into_iter()

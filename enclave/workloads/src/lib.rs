@@ -7,53 +7,29 @@
 extern crate alloc;
 
 pub mod buffers;
-mod calls;
+pub mod calls;
 pub mod crypto;
+mod error;
 pub mod memory;
 mod message;
 mod outside;
 #[allow(unsafe_code)]
 mod pages;
-mod periodic;
+pub mod periodic;
 pub mod pipe;
 mod repeat;
 pub mod switchless;
+mod workload;
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::string::String;
 
+pub use error::{Error, Result};
 pub use message::{Answer, Evidence, Task};
 pub use outside::{Outside, Spawn, Wake, CHILD_EXIT_CODE};
 pub use pages::{Pages, PAGE_BYTES};
 pub use repeat::{no_evidence, repeat};
-
-/// Why a workload could not do its work.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Error(pub String);
-
-impl From<&str> for Error {
-    fn from(cause: &str) -> Self {
-        Self(cause.into())
-    }
-}
-
-pub type Result<T> = core::result::Result<T, Error>;
-
-/// A prepared piece of work.
-pub trait Workload: Send {
-    /// The timed part.
-    fn run(&mut self, operations: u64) -> Result<()>;
-
-    /// What all the operations so far came to.
-    fn answer(&mut self) -> Result<Answer>;
-}
-
-/// Sets a workload up from the arguments of its [`Task`].
-pub type Prepare = fn([u64; 4], &'static dyn Outside) -> Result<Box<dyn Workload>>;
-
-/// Workloads by name.
-pub type List = [(&'static str, Prepare)];
+pub use workload::{List, Prepare, Workload};
 
 /// The workloads that need no library.
 pub const BASIC: &List = &[

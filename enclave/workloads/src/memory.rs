@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use crate::{no_evidence, repeat, Answer, Outside, Pages, Result, Workload, PAGE_BYTES};
+use crate::{no_evidence, repeat, Answer, Outside, Pages, Result, Task, Workload, PAGE_BYTES};
 
 const PAGE_WORDS: usize = PAGE_BYTES / 8;
 
@@ -11,6 +11,27 @@ const PAGE_WORDS: usize = PAGE_BYTES / 8;
 pub enum Order {
     Sequential,
     Random,
+}
+
+/// What an operation does to a buffer of this many bytes.
+#[derive(Clone, Copy, Debug)]
+pub enum Touch {
+    /// Reads and writes the next page of a cycle through all pages.
+    Again(u64, Order),
+    /// Writes to the next page that nothing has touched.
+    First(u64),
+    /// Writes every byte of the static buffer twice.
+    Overwrite(u64),
+}
+
+impl From<Touch> for Task {
+    fn from(touch: Touch) -> Self {
+        match touch {
+            Touch::Again(bytes, order) => Self::new("touch", &[bytes, order as u64]),
+            Touch::First(bytes) => Self::new("first_touch", &[bytes]),
+            Touch::Overwrite(bytes) => Self::new("overwrite", &[bytes]),
+        }
+    }
 }
 
 /// The word that is touched in a page. Its cache line varies, or all would share one cache set.
@@ -27,7 +48,7 @@ fn allocate(bytes: u64, outside: &dyn Outside) -> Result<Pages> {
 
 /// Follows a cycle through all pages. Each touch needs the one before it, so none overlap, and counts
 /// itself in the page, so that the page is dirty and the answer comes from the memory.
-struct Touch {
+struct Cycle {
     pages: Pages,
     at: usize,
 }
@@ -48,7 +69,7 @@ pub(crate) fn touch(
         pages.write(word_of(page as usize) + 1, 0);
         next = page;
     }
-    Ok(Box::new(Touch {
+    Ok(Box::new(Cycle {
         pages,
         at: word_of(next as usize),
     }))
@@ -65,7 +86,7 @@ fn shuffle(values: &mut [u32]) {
     }
 }
 
-impl Workload for Touch {
+impl Workload for Cycle {
     fn run(&mut self, operations: u64) -> Result<()> {
         let mut at = self.at;
         for _ in 0..operations {
@@ -79,22 +100,22 @@ impl Workload for Touch {
 
     fn answer(&mut self) -> Result<Answer> {
         let count = self.pages.words() / PAGE_WORDS;
-        let touches = || (0..count).map(|page| self.pages.read(word_of(page) + 1));
-        if touches()
-            .max()
-            .zip(touches().min())
-            .map_or(true, |(most, least)| most - least > 1)
-        {
+        // In one scan, because each page may have to be paged in.
+        let (mut least, mut most, mut operations) = (u64::MAX, 0, 0);
+        for touches in (0..count).map(|page| self.pages.read(word_of(page) + 1)) {
+            (least, most) = (least.min(touches), most.max(touches));
+            operations += touches;
+        }
+        if most - least > 1 {
             return Err("the pages were not touched evenly".into());
         }
         Ok(Answer {
-            operations: touches().sum(),
+            operations,
             evidence: Vec::new(),
         })
     }
 }
 
-/// An operation writes to the next page that nothing has touched.
 pub(crate) fn first_touch(
     [bytes, ..]: [u64; 4],
     outside: &'static dyn Outside,
@@ -115,7 +136,6 @@ pub(crate) fn first_touch(
     })
 }
 
-/// An operation writes every byte of the static buffer twice.
 pub(crate) fn overwrite(
     [bytes, ..]: [u64; 4],
     outside: &'static dyn Outside,

@@ -1,15 +1,38 @@
 //! Sleeping to a schedule and measuring how late each wake-up is, as cyclictest does.
 //!
-//! The arguments are the interval in nanoseconds, 1 for relative sleeps, the number of buckets, and the
-//! unit in nanoseconds. The evidence is three lists of words: the least, greatest, summed and latest
-//! lateness and the overflows; the buckets; and the cycles of the first overflows, at most as many as
-//! there are buckets.
+//! The evidence is three lists of words: the least, greatest, summed and latest lateness and the
+//! overflows; the buckets; and the cycles of the first overflows, at most as many as there are buckets.
 
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use crate::{Answer, Outside, Result, Wake, Workload};
+use crate::{Answer, Outside, Result, Task, Wake, Workload};
+
+/// An operation sleeps once.
+pub struct Schedule {
+    pub interval_ns: u64,
+    /// Whether a sleep is for a length of time, and not until a time.
+    pub relative: bool,
+    pub buckets: u64,
+    /// The width of a bucket.
+    pub unit_ns: u64,
+}
+
+impl From<Schedule> for Task {
+    fn from(schedule: Schedule) -> Self {
+        let Schedule {
+            interval_ns,
+            relative,
+            buckets,
+            unit_ns,
+        } = schedule;
+        Self::new(
+            "periodic",
+            &[interval_ns, relative.into(), buckets, unit_ns],
+        )
+    }
+}
 
 struct Periodic {
     outside: &'static dyn Outside,
@@ -27,7 +50,7 @@ struct Periodic {
     overflow_cycles: Vec<u64>,
 }
 
-pub fn periodic(
+pub(crate) fn periodic(
     [interval_ns, relative, buckets, unit_ns]: [u64; 4],
     outside: &'static dyn Outside,
 ) -> Result<Box<dyn Workload>> {

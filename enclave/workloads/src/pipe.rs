@@ -1,10 +1,28 @@
-//! Writing to a process at the other end of a pipe. The runtime supplies the descriptors as the last
-//! two arguments: the one to write to, then the one to read from.
+//! Writing to a process at the other end of a pipe.
 
 use alloc::boxed::Box;
 
 use crate::buffers::Placed;
-use crate::{no_evidence, repeat, Outside, Result, Workload};
+use crate::{no_evidence, repeat, Outside, Result, Task, Workload};
+
+/// The descriptors that lead to the reader and back.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pipe {
+    pub to: u64,
+    pub from: u64,
+}
+
+impl Pipe {
+    /// An operation writes this many bytes.
+    pub fn write(self, bytes: u64) -> Task {
+        Task::new("pipe_write", &[bytes, 0, self.to, self.from])
+    }
+
+    /// An operation writes one word and reads its echo.
+    pub fn round_trip(self) -> Task {
+        Task::new("pipe_round_trip", &[0, 0, self.to, self.from])
+    }
+}
 
 /// What every write of `bytes` holds, so that one reader can check two writers that take turns.
 pub fn message(bytes: usize) -> Placed {

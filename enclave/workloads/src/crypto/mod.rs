@@ -1,10 +1,11 @@
-//! The cryptographic workloads, written once over [`Library`], so that both libraries do the same work.
+//! The cryptographic workloads, written once over [`Primitives`], so that both libraries do the same work.
 
 #[cfg(feature = "openssl")]
 #[allow(unsafe_code)]
 pub mod openssl;
 #[cfg(feature = "ring")]
 pub mod ring;
+pub mod tasks;
 pub mod vectors;
 
 use alloc::boxed::Box;
@@ -40,7 +41,7 @@ pub type Signer = Box<dyn FnMut(&[u8], &mut Vec<u8>) -> Result<()> + Send>;
 pub type Verifier = Box<dyn FnMut(&[u8], &[u8]) -> Result<bool> + Send>;
 
 /// Each function does the set-up that a caller would do once, and returns the operation.
-pub trait Library {
+pub trait Primitives {
     fn key_maker(algorithm: Algorithm) -> Result<KeyMaker>;
     /// An Ed25519 or X25519 key from its secret.
     fn key_from(algorithm: Algorithm, secret: &[u8; 32]) -> Result<Box<dyn Key>>;
@@ -75,7 +76,7 @@ pub fn first_input(bytes: u64) -> Result<Placed> {
 }
 
 /// The evidence is the public key and proof of the last two keys.
-pub fn keygen<L: Library, const ALGORITHM: u8>(
+pub fn keygen<L: Primitives, const ALGORITHM: u8>(
     _: [u64; 4],
     _: &'static dyn Outside,
 ) -> Result<Box<dyn Workload>> {
@@ -108,7 +109,7 @@ pub fn keygen<L: Library, const ALGORITHM: u8>(
 }
 
 /// The evidence is the last signature, which is of the last operation's number.
-pub fn sign<L: Library>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub fn sign<L: Primitives>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     repeat(
         (L::signer()?, Vec::with_capacity(80)),
         |(sign, signature), number| sign(&signed_message(number), signature),
@@ -116,7 +117,7 @@ pub fn sign<L: Library>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn 
     )
 }
 
-pub fn verify<L: Library>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+pub fn verify<L: Primitives>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     repeat(
         L::verifier()?,
         |verify, _| match verify(P256_MESSAGE, &P256_SIGNATURE)? {
@@ -131,7 +132,7 @@ pub fn verify<L: Library>(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dy
 }
 
 /// The evidence is the last digest.
-pub fn sha256<L: Library>(
+pub fn sha256<L: Primitives>(
     [bytes, ..]: [u64; 4],
     _: &'static dyn Outside,
 ) -> Result<Box<dyn Workload>> {
@@ -147,7 +148,7 @@ pub fn sha256<L: Library>(
 }
 
 /// The evidence is the last tag.
-pub fn aes256gcm<L: Library>(
+pub fn aes256gcm<L: Primitives>(
     [bytes, ..]: [u64; 4],
     _: &'static dyn Outside,
 ) -> Result<Box<dyn Workload>> {
@@ -163,7 +164,7 @@ pub fn aes256gcm<L: Library>(
 }
 
 /// Runs each primitive on the input of a published test vector, for the tests to compare.
-pub fn known_answers<L: Library>(
+pub fn known_answers<L: Primitives>(
     _: [u64; 4],
     _: &'static dyn Outside,
 ) -> Result<Box<dyn Workload>> {

@@ -1,4 +1,4 @@
-//! [`Library`] on ring.
+//! [`Primitives`] on ring.
 
 use alloc::boxed::Box;
 use alloc::format;
@@ -10,7 +10,7 @@ use ring::signature::{self, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
 use ring::{aead, agreement, digest, pkcs8};
 
 use super::vectors::{CHALLENGE, P256_PUBLIC, P256_SECRET, X25519_PEER};
-use super::{Algorithm, Hasher, Key, KeyMaker, Library, Sealer, Signer, Verifier};
+use super::{Algorithm, Hasher, Key, KeyMaker, Primitives, Sealer, Signer, Verifier};
 use crate::{Error, List, Result};
 
 /// The version that the manifest pins.
@@ -92,7 +92,7 @@ impl Key for RingKey {
     }
 }
 
-impl Library for Ring {
+impl Primitives for Ring {
     fn key_maker(algorithm: Algorithm) -> Result<KeyMaker> {
         let random = SystemRandom::new();
         Ok(Box::new(move || generate(algorithm, &random)))

@@ -1,4 +1,4 @@
-//! [`Library`] on libcrypto's EVP interface, with algorithms fetched and contexts made once.
+//! [`Primitives`] on libcrypto's EVP interface, with algorithms fetched and contexts made once.
 
 mod ffi;
 mod keys;
@@ -7,7 +7,7 @@ use alloc::boxed::Box;
 use core::ffi::c_int;
 use core::ptr::{null, null_mut};
 
-use super::{Algorithm, Hasher, Key, KeyMaker, Library, Sealer, Signer, Verifier};
+use super::{Algorithm, Hasher, Key, KeyMaker, Primitives, Sealer, Signer, Verifier};
 use crate::{List, Result};
 use ffi::*;
 
@@ -43,7 +43,7 @@ pub fn initialise() -> Result<()> {
 
 struct Openssl;
 
-impl Library for Openssl {
+impl Primitives for Openssl {
     fn key_maker(algorithm: Algorithm) -> Result<KeyMaker> {
         initialise()?;
         keys::maker(algorithm)

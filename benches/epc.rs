@@ -1,0 +1,91 @@
+//! What a page of enclave memory costs. An operation touches one page, except in `epc_lifecycle`.
+
+use std::time::Duration;
+
+use sgx_bench_boundary::STATIC_BUFFER_BYTES;
+use sgx_bench_harness::{KIB, MIB, Only, Phases, Shape, Suite, powers_of_four};
+use sgx_bench_record::Role;
+use sgx_bench_runtimes::Capabilities;
+use sgx_bench_workloads::PAGE_BYTES;
+use sgx_bench_workloads::memory::{Order, Touch};
+
+const BLOCK: Duration = Duration::from_millis(1);
+const FIRST_TOUCH_BYTES: u64 = 16 * MIB;
+
+pub fn benchmarks(suite: &mut Suite) {
+    touch(suite);
+    first_touch(suite);
+    lifecycle(suite);
+    paging(suite);
+}
+
+fn pages(bytes: u64) -> u64 {
+    bytes / PAGE_BYTES as u64
+}
+
+fn touch(suite: &mut Suite) {
+    let sweeps = suite.sweeps.clone();
+    let mut sizes: Vec<_> = powers_of_four(256 * KIB, 256 * MIB)
+        .chain(sweeps.around_epc)
+        .collect();
+    sizes.sort_unstable();
+    sizes.dedup();
+
+    let mut group = suite.benchmark_group("epc_touch");
+    group.block_time(BLOCK).store_bypass().never_gates();
+    group.warning = sweeps.shortfall;
+    for (variant, order, role) in [
+        ("sequential", Order::Sequential, Role::SequentialAccess),
+        ("random", Order::Random, Role::RandomAccess),
+    ] {
+        for &bytes in &sizes {
+            let operations = pages(bytes);
+            group
+                .bench_function(variant, Touch::Again(bytes, order))
+                .working_set(bytes)
+                .shape(Shape::Passes { operations })
+                .role(role);
+        }
+    }
+}
+
+fn first_touch(suite: &mut Suite) {
+    let (operations, timed) = (pages(FIRST_TOUCH_BYTES), Phases::Running);
+    suite
+        .bench_function("epc_first_touch", Touch::First(FIRST_TOUCH_BYTES))
+        .working_set(FIRST_TOUCH_BYTES)
+        .shape(Shape::Fresh { operations, timed })
+        .uses(Capabilities::UNTOUCHED_PAGES)
+        .role(Role::FirstTouch)
+        .never_gates();
+}
+
+fn lifecycle(suite: &mut Suite) {
+    let (bytes, operations, timed) = (STATIC_BUFFER_BYTES as u64, 1, Phases::All);
+    let case = suite.bench_function("epc_lifecycle", Touch::Overwrite(bytes));
+    case.shape(Shape::Fresh { operations, timed })
+        .role(Role::Lifecycle);
+    case.note("The runtime's own memory, or a worker's start, comes on top of the buffer that both sides have.");
+    case.working_set_bytes = Some(bytes);
+    (case.needs.static_buffer, case.needs.own_process) = (true, true);
+}
+
+fn paging(suite: &mut Suite) {
+    let Some(epc_bytes) = suite.sweeps.emulated_epc_bytes else {
+        return;
+    };
+    let mut group = suite.benchmark_group("epc_paging");
+    group
+        .only(Only::InProcess)
+        .role(Role::RandomAccess)
+        .block_time(BLOCK)
+        .never_gates();
+    group.needs.emulated_epc_bytes = Some(epc_bytes);
+    for bytes in [1, 2, 4, 8, 16].map(|quarters| epc_bytes / 4 * quarters) {
+        let operations = pages(bytes);
+        group
+            .bench(Touch::Again(bytes, Order::Random))
+            .working_set(bytes)
+            .shape(Shape::Passes { operations });
+    }
+}

@@ -1,0 +1,42 @@
+//! Pipes to another process. The loop that writes runs inside the runtime, so each write is one OCALL.
+
+use std::time::Duration;
+
+use sgx_bench_harness::{KIB, Suite};
+use sgx_bench_runtimes::pipe::{Piped, Placement, Reading};
+use sgx_bench_workloads::pipe::Pipe;
+
+/// Long enough to fill the pipe, so that what one side leaves in it costs the other little.
+const BLOCK: Duration = Duration::from_millis(2);
+const SIZES: [u64; 6] = [16, 32, 64, 4 * KIB, 64 * KIB, 128 * KIB];
+
+pub fn benchmarks(suite: &mut Suite) {
+    let one_cpu = suite.sweeps.cpus < 2;
+    let write = |bytes, placement| {
+        Piped::new(Reading::Messages(bytes), placement, move |pipe| {
+            pipe.write(bytes)
+        })
+    };
+    let round_trip = |placement| Piped::new(Reading::Echo, placement, Pipe::round_trip);
+
+    let mut group = suite.benchmark_group("pipe_write");
+    group.block_time(BLOCK).shares_cpu(one_cpu);
+    for bytes in SIZES {
+        group
+            .bench(write(bytes, Placement::OtherCpu))
+            .throughput(bytes);
+    }
+    for bytes in SIZES {
+        group
+            .bench_function("steady", write(bytes, Placement::WritersCpu))
+            .throughput(bytes)
+            .shares_cpu(true);
+    }
+
+    let mut group = suite.benchmark_group("pipe_round_trip");
+    group.block_time(BLOCK).shares_cpu(one_cpu).tails();
+    group.bench(round_trip(Placement::OtherCpu));
+    group
+        .bench_function("steady", round_trip(Placement::WritersCpu))
+        .shares_cpu(true);
+}

@@ -1,0 +1,28 @@
+//! Noticing that the kernel gave the measuring thread's CPU to something else.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::time::ClockId;
+
+use sgx_bench_runtimes::Block;
+
+/// The share of a block that may be lost before it counts as disturbed.
+pub const TOLERATED: f64 = 0.02;
+
+fn preemptions_and_cpu_time() -> Result<(i64, Duration)> {
+    let preemptions = getrusage(UsageWho::RUSAGE_THREAD)?.involuntary_context_switches();
+    Ok((preemptions, ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into()))
+}
+
+/// Runs a block, and marks it if the thread was preempted and lost time. Time that the work itself
+/// spends asleep, as in paging, marks nothing.
+pub fn watch(work: impl FnOnce() -> Result<Block>) -> Result<Block> {
+    let (before, start) = (preemptions_and_cpu_time()?, Instant::now());
+    let mut block = work()?;
+    let (elapsed, after) = (start.elapsed(), preemptions_and_cpu_time()?);
+    let lost = elapsed.saturating_sub(after.1 - before.1);
+    block.disturbed |= after.0 > before.0 && lost > block.elapsed.mul_f64(TOLERATED);
+    Ok(block)
+}

@@ -1,0 +1,94 @@
+//! Declaring benchmarks in groups, as with Criterion.
+
+use std::ops::{Deref, DerefMut};
+
+use sgx_bench_runtimes::{Call, Capabilities, Work};
+
+use crate::case::Case;
+use crate::sweeps::Sweeps;
+
+/// A family's name, and the function that declares its benchmarks.
+pub type Family = (&'static str, fn(&mut Suite));
+
+pub struct Suite {
+    pub sweeps: Sweeps,
+    family: &'static str,
+    cases: Vec<Case>,
+}
+
+impl Suite {
+    /// The cases of these families, in the order in which they run.
+    pub(crate) fn collect(families: &[Family], sweeps: &Sweeps) -> Vec<Case> {
+        let mut suite = Self {
+            sweeps: sweeps.clone(),
+            family: "",
+            cases: Vec::new(),
+        };
+        for &(family, declare) in families {
+            suite.family = family;
+            declare(&mut suite);
+        }
+        suite.cases
+    }
+
+    /// Starts the benchmarks whose ids begin with `name`.
+    pub fn benchmark_group(&mut self, name: &str) -> Group<'_> {
+        Group {
+            settings: Case::new(self.family, name, Call::Empty),
+            cases: &mut self.cases,
+        }
+    }
+
+    /// Adds a group that has only one benchmark.
+    pub fn bench_function(&mut self, name: &str, work: impl Into<Work>) -> &mut Case {
+        add(&mut self.cases, Case::new(self.family, name, work))
+    }
+}
+
+/// A setting that is made on a group holds for the benchmarks that are added to it afterwards.
+pub struct Group<'a> {
+    settings: Case,
+    cases: &'a mut Vec<Case>,
+}
+
+impl Group<'_> {
+    /// Adds a benchmark that has no variant in its id.
+    pub fn bench(&mut self, work: impl Into<Work>) -> &mut Case {
+        add(
+            self.cases,
+            Case {
+                work: work.into(),
+                ..self.settings.clone()
+            },
+        )
+    }
+
+    pub fn bench_function(&mut self, variant: &'static str, work: impl Into<Work>) -> &mut Case {
+        let case = self.bench(work);
+        case.variant = Some(variant);
+        case
+    }
+}
+
+fn add(cases: &mut Vec<Case>, mut case: Case) -> &mut Case {
+    if let Work::Piped(_) = case.work {
+        case.uses(Capabilities::PIPE);
+    }
+    let index = cases.len();
+    cases.push(case);
+    &mut cases[index]
+}
+
+impl Deref for Group<'_> {
+    type Target = Case;
+
+    fn deref(&self) -> &Case {
+        &self.settings
+    }
+}
+
+impl DerefMut for Group<'_> {
+    fn deref_mut(&mut self) -> &mut Case {
+        &mut self.settings
+    }
+}

@@ -1,0 +1,291 @@
+//! Which image an instance gets, and signing it for the limits that the instance needs.
+
+use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use object::{Object, ObjectSegment};
+use serde_json::{Value, json};
+use sgx_bench_boundary::{
+    ECALL_NAMES, OCALL_NAMES, STACK_BYTES, STANDARD_HEAP_BYTES, STATIC_BUFFER_BYTES,
+    STATIC_BUFFER_FILL, threads_for,
+};
+use sgx_bench_image::Signature;
+use sgx_bench_machine::{Limits, debug_launch, online_cpus, signing_key};
+
+use sgx_bench_simulator::{Blueprint, Image};
+use sgx_bench_workloads::PAGE_BYTES;
+
+use super::urts;
+use crate::assets::Backend;
+use crate::scratch::Scratch;
+use crate::work::{Heap, Needs};
+
+/// What the libraries and the allocator need beside a workload's own bytes.
+const HEAP_MARGIN_BYTES: u64 = 512 << 10;
+
+pub enum Source {
+    Standard,
+    Foreign { path: PathBuf, signature: Signature },
+}
+
+impl Source {
+    pub fn foreign(file: &Path, backend: Backend) -> Result<Self> {
+        let image = sgx_bench_image::read(file)?;
+        let signature = Signature::read(&image)?;
+        sgx_bench_image::check_indexes(&image, &ECALL_NAMES, &OCALL_NAMES)?;
+        let (wanted, linked_for, remedy) = match signature.hardware {
+            true => (Backend::Hardware, "hardware", "SGX_MODE=HW"),
+            false => (
+                Backend::IntelSimulator,
+                "Intel's simulator",
+                "Intel's SDK installed and SGX_MODE=SIM",
+            ),
+        };
+        ensure!(
+            backend == wanted,
+            "it is linked for {linked_for}, and this sgx-bench for {}: build sgx-bench with {remedy}",
+            backend.name()
+        );
+        Ok(Self::Foreign {
+            path: std::path::absolute(file)?,
+            signature,
+        })
+    }
+}
+
+/// An image that is ready for `sgx_create_enclave`.
+#[derive(Clone)]
+pub struct Signed {
+    pub path: PathBuf,
+    /// The pages of its segments, heap and stacks. They are not known of a foreign image.
+    pub pages: u64,
+}
+
+pub struct Images {
+    scratch: Rc<Scratch>,
+    source: Source,
+    debug: OnceCell<bool>,
+    signed: RefCell<HashMap<Needs, Signed>>,
+    /// For `sim-builtin`, by whether it has the static buffer.
+    loaded: [OnceCell<Arc<Image>>; 2],
+}
+
+fn heap_to_hold(bytes: u64) -> u64 {
+    (bytes + bytes / 256 + HEAP_MARGIN_BYTES).next_multiple_of(64 << 10)
+}
+
+fn limits(needs: &Needs) -> Limits {
+    let heap_bytes = match needs.heap {
+        Heap::Holding(bytes) => heap_to_hold(bytes).max(STANDARD_HEAP_BYTES),
+        Heap::Exactly(bytes) => bytes,
+    };
+    Limits {
+        heap_bytes,
+        stack_bytes: STACK_BYTES,
+        threads: threads_for(online_cpus()).max(needs.threads),
+    }
+}
+
+impl Images {
+    pub fn new(scratch: Rc<Scratch>, source: Source) -> Self {
+        Self {
+            scratch,
+            source,
+            debug: OnceCell::new(),
+            signed: RefCell::default(),
+            loaded: Default::default(),
+        }
+    }
+
+    /// Whether enclaves are launched for debugging.
+    pub fn debug(&self) -> Result<bool> {
+        if let Some(debug) = self.debug.get() {
+            return Ok(*debug);
+        }
+        let forbidden =
+            matches!(&self.source, Source::Foreign { signature, .. } if !signature.debug_allowed);
+        let chosen = std::env::var_os("SGX_DEBUG").is_some_and(|value| !value.is_empty());
+        let debug = debug_launch()? && (chosen || !forbidden);
+        Ok(*self.debug.get_or_init(|| debug))
+    }
+
+    /// What a foreign image, which is used as it was signed, cannot offer.
+    pub fn refusal(&self, needs: &Needs) -> Option<String> {
+        let Source::Foreign { signature, .. } = &self.source else {
+            return None;
+        };
+        let (heap_bytes, threads) = (
+            signature.heap_bytes.unwrap_or(u64::MAX),
+            signature.threads.unwrap_or(u32::MAX),
+        );
+        match needs.heap {
+            _ if needs.static_buffer => Some("it needs an image of its own".into()),
+            _ if needs.threads > threads => {
+                Some(format!("the image is signed for {threads} threads"))
+            }
+            _ if needs.threads > 1 && needs.threads == threads && signature.threads_bound => {
+                Some(format!(
+                    "the image is signed for {threads} threads, and with TCSPolicy 0 the main thread keeps one"
+                ))
+            }
+            Heap::Exactly(_) => Some("the image's heap was fixed when it was signed".into()),
+            Heap::Holding(bytes) if bytes > 0 && heap_to_hold(bytes) > heap_bytes => Some(format!(
+                "the image's heap of {heap_bytes} bytes is too small"
+            )),
+            Heap::Holding(_) => None,
+        }
+    }
+
+    /// What a foreign image's signature does to its figures.
+    pub fn warning(&self) -> Option<&'static str> {
+        let Source::Foreign { signature, .. } = &self.source else {
+            return None;
+        };
+        (signature.hardware && signature.misc_select & 1 == 1).then_some(
+            "the image is signed with MiscSelect 1, so the processor may add and trim its pages inside timed code",
+        )
+    }
+
+    /// Only the first call for some needs does any work. A file that another process of the run has
+    /// signed is used as it is.
+    pub fn signed(&self, needs: &Needs) -> Result<Signed> {
+        if let Source::Foreign { path, .. } = &self.source {
+            return Ok(Signed {
+                path: path.clone(),
+                pages: 0,
+            });
+        }
+        if let Some(signed) = self.signed.borrow().get(needs) {
+            return Ok(signed.clone());
+        }
+        let (limits, file) = (limits(needs), self.file(needs.static_buffer));
+        let name = if needs.static_buffer {
+            "static-buffer"
+        } else {
+            "standard"
+        };
+        let epc_bytes = needs.emulated_epc_bytes.unwrap_or(0);
+        let path = self.scratch.path().join(format!(
+            "{name}-{}-{}-{epc_bytes}.signed.so",
+            limits.heap_bytes, limits.threads
+        ));
+        if self.scratch.assets.backend == Backend::Builtin {
+            let image = self.load(needs.static_buffer, &file)?;
+            urts::offer(
+                &path,
+                Blueprint {
+                    image,
+                    limits,
+                    emulated_epc_bytes: needs.emulated_epc_bytes,
+                },
+            );
+        } else if !path.exists() {
+            self.sign(&file, name, limits, &path)?;
+        }
+        let segments = object::File::parse(&*file)?
+            .segments()
+            .map(|segment| segment.size())
+            .sum::<u64>();
+        let bytes = segments + limits.heap_bytes + u64::from(limits.threads) * limits.stack_bytes;
+        let signed = Signed {
+            path,
+            pages: bytes.div_ceil(PAGE_BYTES as u64),
+        };
+        self.signed.borrow_mut().insert(*needs, signed.clone());
+        Ok(signed)
+    }
+
+    fn file(&self, static_buffer: bool) -> Cow<'static, [u8]> {
+        let [head, tail] = self.scratch.assets.static_buffer_image;
+        if static_buffer {
+            [head, &vec![STATIC_BUFFER_FILL; STATIC_BUFFER_BYTES], tail]
+                .concat()
+                .into()
+        } else {
+            self.scratch.assets.image.into()
+        }
+    }
+
+    fn load(&self, static_buffer: bool, file: &[u8]) -> Result<Arc<Image>> {
+        let loaded = &self.loaded[usize::from(static_buffer)];
+        if let Some(image) = loaded.get() {
+            return Ok(image.clone());
+        }
+        let image = Arc::new(Image::read(file)?);
+        Ok(loaded.get_or_init(|| image).clone())
+    }
+
+    fn sign(&self, image: &[u8], name: &str, limits: Limits, signed: &Path) -> Result<()> {
+        if serves_as_built(image, limits) {
+            return std::fs::write(signed, image)
+                .with_context(|| format!("cannot write {}", signed.display()));
+        }
+        let unsigned = self.scratch.write(&format!("{name}.so"), &[image])?;
+        self.scratch.assets.sdk()?.sign(
+            &unsigned,
+            signed,
+            &signing_key(self.scratch.path())?,
+            limits,
+        )
+    }
+
+    /// What the record says of the image that most benchmarks use.
+    pub fn settings(&self) -> Result<BTreeMap<String, Value>> {
+        let (path, limits) = (
+            self.signed(&Needs::default())?.path,
+            limits(&Needs::default()),
+        );
+        let mut settings = if self.scratch.assets.backend == Backend::Builtin {
+            json!({ "heap_bytes": limits.heap_bytes, "stack_bytes": limits.stack_bytes, "threads": limits.threads,
+                    "misc_select": null, "mrenclave": null, "debug": null, "signing_key": null })
+        } else {
+            let signature = Signature::read(&sgx_bench_image::read(&path)?)?;
+            json!({ "heap_bytes": signature.heap_bytes, "stack_bytes": signature.stack_bytes, "threads": signature.threads,
+                    "misc_select": signature.misc_select, "mrenclave": signature.mrenclave, "debug": self.debug()?,
+                    "tcs_policy": if signature.threads_bound { "bound" } else { "unbound" },
+                    "signing_key": key_origin(self.scratch.assets.key_given && serves_as_built(self.scratch.assets.image, limits)),
+                    "signing_key_of_other_sizes": key_origin(false) })
+        };
+        settings["lvi_mitigation"] = json!(false);
+        if let Source::Foreign { .. } = self.source {
+            // The suite did not build it, and cannot know.
+            for name in [
+                "lvi_mitigation",
+                "signing_key",
+                "signing_key_of_other_sizes",
+            ] {
+                settings[name] = Value::Null;
+            }
+            settings["image"] = json!(path.file_name().unwrap_or_default().to_string_lossy());
+        }
+        Ok(serde_json::from_value(settings)?)
+    }
+}
+
+fn key_is_given() -> bool {
+    std::env::var_os("SGX_SIGNING_KEY").is_some_and(|key| !key.is_empty())
+}
+
+/// Whether the signature from the build can stay. A key that is given to the run signs everything.
+fn serves_as_built(image: &[u8], limits: Limits) -> bool {
+    !key_is_given()
+        && Signature::read(image).is_ok_and(|signature| {
+            (signature.heap_bytes, signature.threads)
+                == (Some(limits.heap_bytes), Some(limits.threads))
+        })
+}
+
+fn key_origin(given_to_build: bool) -> &'static str {
+    if key_is_given() {
+        "given at run time"
+    } else if given_to_build {
+        "given at build time"
+    } else {
+        "generated"
+    }
+}

@@ -1,0 +1,86 @@
+//! Workloads prepared in an enclave.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use sgx_bench_boundary::Ecall;
+use sgx_bench_workloads::Answer;
+
+use super::handle::Handle;
+use super::ocalls;
+use crate::calls;
+use crate::runtime::{Instance, Job};
+use crate::timing::{Block, timed};
+use crate::work::Work;
+
+pub struct EnclaveInstance {
+    handle: Arc<Handle>,
+    greeted: Cell<bool>,
+    next_slot: Cell<u64>,
+}
+
+impl EnclaveInstance {
+    pub fn new(handle: Arc<Handle>) -> Self {
+        Self {
+            handle,
+            greeted: Cell::new(false),
+            next_slot: Cell::new(0),
+        }
+    }
+}
+
+impl Instance for EnclaveInstance {
+    fn prepare(&self, work: &Work) -> Result<Box<dyn Job>> {
+        // Not in `open`, whose time is that of creation alone.
+        if !self.greeted.replace(true) {
+            self.handle.greet()?;
+        }
+        match work {
+            Work::Call(call) => calls::prepare(self.handle.clone(), *call),
+            Work::Piped(_) => bail!("the pipe is not connected"),
+            Work::Task(task) => {
+                let slot = self.next_slot.replace(self.next_slot.get() + 1);
+                self.handle.send(Ecall::Prepare, slot, &task.to_bytes())?;
+                Ok(Box::new(EnclaveJob {
+                    handle: self.handle.clone(),
+                    slot,
+                }))
+            }
+        }
+    }
+}
+
+struct EnclaveJob {
+    handle: Arc<Handle>,
+    slot: u64,
+}
+
+impl Job for EnclaveJob {
+    fn run(&mut self, calls: u64, operations: u64) -> Result<Block> {
+        let (handle, slot) = (&*self.handle, self.slot);
+        timed(|| (0..calls).try_for_each(|_| handle.run(slot, operations).map(drop)))
+    }
+
+    fn answer(&mut self) -> Result<Answer> {
+        Answer::from_bytes(&self.handle.fetch(Ecall::Answer, self.slot)?)
+            .context("the enclave's answer is malformed")
+    }
+
+    /// From one operation's first OCALL to the next one's.
+    fn laps(&mut self, count: u64, times: &mut Vec<Duration>) -> Result<u64> {
+        let (operations, mut outcome) = (count + 1, Ok(Block::default()));
+        let arrivals = ocalls::laps(operations as usize, || outcome = self.run(1, operations));
+        if arrivals.len() as u64 == operations {
+            times.extend(arrivals.windows(2).map(|pair| pair[1] - pair[0]));
+        }
+        outcome.map(|_| operations)
+    }
+}
+
+impl Drop for EnclaveJob {
+    fn drop(&mut self) {
+        let _ = self.handle.release(self.slot);
+    }
+}

@@ -1,0 +1,181 @@
+//! The runtime that creates enclaves from the images of this build.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use sgx_bench_host::streams::warn;
+use sgx_bench_record::{RuntimeInfo, RuntimeKind};
+
+use super::handle::Handle;
+use super::images::{Images, Source};
+use super::{job, urts};
+use crate::assets::Backend;
+use crate::runtime::{Instance, Place, Runtime};
+use crate::scratch::Scratch;
+use crate::timing::{COMMITTED_PAGES, count};
+use crate::work::{Capabilities, Needs, Work};
+
+pub struct Enclaves {
+    name: String,
+    scratch: Rc<Scratch>,
+    images: Images,
+    /// What the image said that it can run.
+    workloads: OnceCell<Vec<String>>,
+}
+
+impl Enclaves {
+    pub fn own(scratch: Rc<Scratch>) -> Self {
+        Self::new(
+            scratch.assets.backend.name().into(),
+            scratch,
+            Source::Standard,
+        )
+    }
+
+    /// Checks someone else's image, without running it.
+    pub fn foreign(scratch: Rc<Scratch>, file: &Path) -> Result<Self> {
+        let backend = scratch.assets.backend;
+        let name = format!("{}+{}", backend.name(), stem(file));
+        Ok(Self::new(name, scratch, Source::foreign(file, backend)?))
+    }
+
+    fn backend(&self) -> Backend {
+        self.scratch.assets.backend
+    }
+
+    fn new(name: String, scratch: Rc<Scratch>, source: Source) -> Self {
+        Self {
+            name,
+            images: Images::new(scratch.clone(), source),
+            scratch,
+            workloads: OnceCell::new(),
+        }
+    }
+
+    pub fn create(&self, needs: &Needs) -> Result<Arc<Handle>> {
+        let signed = self.images.signed(needs)?;
+        count(&COMMITTED_PAGES, signed.pages);
+        let features = (self.scratch.assets.cpu_features)();
+        Handle::create(
+            &signed.path,
+            self.images.debug()?,
+            self.scratch.system(),
+            features,
+        )
+        .map(Arc::new)
+    }
+}
+
+/// The registers that native code may use.
+#[allow(unsafe_code)]
+fn xcr0() -> u64 {
+    const OSXSAVE: u32 = 1 << 27;
+    // SAFETY: every x86-64 CPU has CPUID's leaf 1, and XGETBV is executed only where that allows it.
+    unsafe {
+        let enabled = std::arch::x86_64::__cpuid(1).ecx & OSXSAVE != 0;
+        if enabled {
+            std::arch::x86_64::_xgetbv(0)
+        } else {
+            0
+        }
+    }
+}
+
+/// A file's name without `.signed.so`, in the characters that an id may have.
+fn stem(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.strip_suffix(".so").unwrap_or(&name);
+    let name = name.strip_suffix(".signed").unwrap_or(name);
+    name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c),
+        "-",
+    )
+}
+
+impl Runtime for Enclaves {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn place(&self) -> Place {
+        Place::InProcess
+    }
+
+    fn start(&self) -> Result<RuntimeInfo> {
+        urts::load(&self.scratch)?;
+        let handle = self.create(&Needs::default())?;
+        let xfrm = handle.greet()?;
+        let names = handle.workloads()?;
+        self.workloads.get_or_init(|| names);
+        let features = (self.scratch.assets.cpu_features)();
+        let same_features = features.masked_by(xfrm) == features.masked_by(xcr0());
+        if !same_features {
+            warn(format_args!(
+                "the enclave's XFRM of {xfrm:#x} denies it vector instructions that native code uses"
+            ));
+        }
+        if let Some(warning) = self.images.warning() {
+            warn(format_args!("{warning}"));
+        }
+        let mut settings: BTreeMap<_, _> = self.images.settings()?;
+        settings.insert("xfrm".into(), json!(format!("{xfrm:#x}")));
+        settings.insert("same_cpu_features".into(), json!(same_features));
+        let kind = if self.backend() == Backend::Hardware {
+            RuntimeKind::Hardware
+        } else {
+            RuntimeKind::Simulated
+        };
+        Ok(RuntimeInfo {
+            name: self.name.clone(),
+            kind,
+            version: self.scratch.assets.sdk_version.map(String::from),
+            settings,
+        })
+    }
+
+    fn refusal(&self, work: &Work, needs: &Needs) -> Option<String> {
+        if needs.uses(Capabilities::FORK) {
+            return Some("an enclave cannot fork".into());
+        }
+        if let Some((names, name)) = self.workloads.get().zip(work.task_name())
+            && !names.contains(&name)
+        {
+            return Some("the image was built without this workload".into());
+        }
+        if needs.emulated_epc_bytes.is_some() && needs.threads > 1 {
+            return Some("the emulated EPC serves only one thread".into());
+        }
+        if needs.emulated_epc_bytes.is_some() && self.backend() != Backend::Builtin {
+            return Some("only sim-builtin emulates an EPC".into());
+        }
+        self.images.refusal(needs)
+    }
+
+    fn note(&self, needs: &Needs) -> Option<String> {
+        needs.uses(Capabilities::UNTOUCHED_PAGES).then(|| {
+            "An SDK enclave's pages were added when it was created, so it takes no fault here. Native code does.".into()
+        })
+    }
+
+    fn unprofilable(&self, _: &Needs) -> Option<&'static str> {
+        match self.backend() {
+            Backend::Builtin => None,
+            Backend::IntelSimulator => Some("a profiler's signal would crash Intel's simulator"),
+            Backend::Hardware => Some("a profiler sees nothing inside a hardware enclave"),
+        }
+    }
+
+    fn stage(&self, needs: &Needs) -> Result<()> {
+        urts::load(&self.scratch)?;
+        self.images.signed(needs).map(drop)
+    }
+
+    fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>> {
+        Ok(Box::new(job::EnclaveInstance::new(self.create(needs)?)))
+    }
+}

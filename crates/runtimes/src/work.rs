@@ -1,0 +1,128 @@
+//! What is to be run, and what it needs of a runtime.
+
+use std::time::Duration;
+
+use sgx_bench_workloads::Task;
+use sgx_bench_workloads::pipe::Pipe;
+
+use crate::pipe::Piped;
+
+/// What is to be run.
+#[derive(Clone)]
+pub enum Work {
+    /// One of the shared workloads.
+    Task(Task),
+    /// A call across the boundary, which the host itself drives.
+    Call(Call),
+    /// A workload that writes to another process.
+    Piped(Piped),
+}
+
+impl Work {
+    /// The name under which an image or a worker lists it.
+    pub fn task_name(&self) -> Option<String> {
+        match self {
+            Self::Task(task) => Some(task.name.clone()),
+            Self::Piped(piped) => Some(piped.task(Pipe::default()).name),
+            Self::Call(_) => None,
+        }
+    }
+}
+
+impl<T: Into<Task>> From<T> for Work {
+    fn from(task: T) -> Self {
+        Self::Task(task.into())
+    }
+}
+
+impl From<Call> for Work {
+    fn from(call: Call) -> Self {
+        Self::Call(call)
+    }
+}
+
+impl From<Piped> for Work {
+    fn from(piped: Piped) -> Self {
+        Self::Piped(piped)
+    }
+}
+
+bitflags::bitflags! {
+    /// What work uses of its surroundings. A runtime refuses work, and adds notes to it, by these.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Capabilities: u32 {
+        const FORK = 1;
+        /// Starting a child process, by any means.
+        const CHILD_PROCESS = 1 << 1;
+        const PIPE = 1 << 2;
+        /// A system call that does nothing.
+        const SYSTEM_CALL = 1 << 3;
+        /// A call that only leaves the runtime and comes back.
+        const HOST_CALL = 1 << 4;
+        const RANDOM_NUMBERS = 1 << 5;
+        /// Memory that nothing has touched, so that a first touch may fault.
+        const UNTOUCHED_PAGES = 1 << 6;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Call {
+    Empty,
+    BufferIn {
+        bytes: usize,
+    },
+    /// `offset` is that of the host's buffer from a page boundary.
+    BufferOut {
+        bytes: usize,
+        offset: usize,
+    },
+    /// From the host to a thread that waits inside.
+    SwitchlessIn,
+    /// From inside to a thread that waits in the host.
+    SwitchlessOut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Heap {
+    /// Room for this many bytes of the workload's own.
+    Holding(u64),
+    /// This size, all committed, because creating it is what is measured.
+    Exactly(u64),
+}
+
+/// What an instance must offer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Needs {
+    pub capabilities: Capabilities,
+    pub heap: Heap,
+    /// How many threads run jobs at once.
+    pub threads: u32,
+    /// The image with the large static buffer.
+    pub static_buffer: bool,
+    /// The longest that an operation is meant to sleep.
+    pub sleep: Duration,
+    pub emulated_epc_bytes: Option<u64>,
+    /// A worker that is started for this instance, in place of the one that all share.
+    pub own_process: bool,
+}
+
+impl Default for Needs {
+    fn default() -> Self {
+        Self {
+            capabilities: Capabilities::empty(),
+            sleep: Duration::ZERO,
+            heap: Heap::Holding(0),
+            threads: 1,
+            static_buffer: false,
+            emulated_epc_bytes: None,
+            own_process: false,
+        }
+    }
+}
+
+impl Needs {
+    /// Whether the work uses any of these.
+    pub fn uses(&self, capabilities: Capabilities) -> bool {
+        self.capabilities.intersects(capabilities)
+    }
+}
