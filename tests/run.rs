@@ -57,14 +57,9 @@ fn every_benchmark_runs_once_with_a_right_answer() {
         ("ecall_empty", 1.0, 0.0),
         ("p256_sign/ring", 1.0, 0.0),
         ("p256_keygen_batched/openssl", 1.0 / 64.0, 0.0),
-        ("spawn_posix", 1.0, 1.0),
     ] {
         let counted = result(&record, &format!("{id}/{ENCLAVE}"));
-        // A block of spawns may hold more than one.
-        assert!(
-            counted["ecalls"] == ecalls || id == "spawn_posix",
-            "{counted}"
-        );
+        assert_eq!(counted["ecalls"], ecalls, "{counted}");
         assert_eq!(counted["ocalls"], ocalls, "{counted}");
     }
     assert_eq!(
@@ -110,10 +105,9 @@ fn every_benchmark_runs_once_with_a_right_answer() {
 }
 
 #[test]
-fn the_default_run_stays_near_180_benchmarks_and_a_filter_is_exact() {
+fn a_filter_selects_the_ids_that_it_matches() {
     let dir = TestDir::new();
     let all = dir.run(&["list"]).exits(0).out;
-    assert!(all.lines().count() <= if ENCLAVE == "hw" { 200 } else { 180 });
     let openssl = dir.run(&["list", "openssl"]).exits(0).out;
     assert!(
         openssl

@@ -111,7 +111,9 @@ fn pair(a_ns: f64, b_ns: f64, b_done: u64) -> Pair {
 #[test]
 fn the_sides_run_in_abba_or_baab_groups_chosen_at_random() {
     let mut pair = pair(100.0, 100.0, 0);
-    (0..400).for_each(|_| drop(pair.step().unwrap()));
+    for _ in 0..400 {
+        pair.step().unwrap();
+    }
     let blocks = BLOCKS.take();
     let groups: Vec<_> = blocks.as_bytes().chunks(4).collect();
     assert_eq!(groups.len(), 200);

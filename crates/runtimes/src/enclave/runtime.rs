@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use sgx_bench_host::streams::warn;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
