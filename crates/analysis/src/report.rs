@@ -43,7 +43,7 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
         histograms,
         trends,
         warnings,
-    } = Inputs::read(inputs, options)?;
+    } = Inputs::read(inputs, options.nanoseconds)?;
     let page = out_dir.join("index.html");
     atomic::create_folder_of(&page)?;
     let runs: Vec<Run> = (1..)

@@ -95,15 +95,16 @@ fn encoding_line_ends_key_order_and_unknown_fields_change_nothing() {
     let marked = format!("\u{feff}{FROZEN}");
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    let variants: [Vec<u8>; 7] = [
+    let variants: [Vec<u8>; 5] = [
         marked.clone().into(),
         FROZEN.replace('\n', "\r\n").into(),
         extended.to_string().into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(FROZEN, u16::to_le_bytes),
-        utf16(FROZEN, u16::to_be_bytes),
     ];
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_refused(utf16(FROZEN, order), "UTF-16 without a byte-order mark");
+    }
     for variant in variants {
         assert_eq!(read(variant).unwrap(), read(FROZEN).unwrap());
     }
@@ -143,7 +144,7 @@ fn other_files_are_refused_with_the_cause() {
     assert_refused(r#"{"format": 1}"#, "not a record");
     assert_refused(r#"{"results": 7, "format": 2}"#, "format 2 is newer");
     assert_refused(format!("{FROZEN}{FROZEN}"), "not valid JSON");
-    assert_refused(vec![b' '; (16 << 20) + 1], "limit of a record is 16 MiB");
+    assert_refused(vec![b' '; (16 << 20) + 1], "limit of 16 MiB");
     let missing = Record::read(Path::new("no/such.json")).unwrap_err();
     assert_has(&missing.to_string(), "no/such.json: cannot be read");
 }

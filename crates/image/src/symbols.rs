@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
+use sgx_bench_text::plain;
 
 use crate::elf::{Image, Kind, Symbol, region_at, span};
 
@@ -77,21 +78,9 @@ fn extent(image: &Image, symbol: &Symbol, starts: &[u64]) -> Option<Range<u64>> 
     Some(symbol.address..next.map_or(region.end(), |&next| next.min(region.end())))
 }
 
-pub(crate) fn display_name(raw: &[u8]) -> String {
-    printable(&format!(
+fn display_name(raw: &[u8]) -> String {
+    plain(&format!(
         "{:#}",
         rustc_demangle::demangle(&String::from_utf8_lossy(raw))
     ))
-}
-
-/// Spells out control and invisible characters, with which a name could drive a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            ' '..='~' => safe.push(character),
-            _ => safe.extend(character.escape_debug()),
-        }
-    }
-    safe
 }

@@ -1,4 +1,4 @@
-//! What makes a machine measure badly, and what to do about it.
+//! Settings and conditions that disturb measurements, and their remedies.
 
 use crate::facts::Facts;
 
@@ -37,7 +37,7 @@ impl Disturbance {
         }
     }
 
-    /// Whether it disturbs, and its state in words. What the machine hides does not disturb.
+    /// Whether it is present, and a description. An unknown state counts as absent.
     pub fn observe(self, facts: &Facts) -> (bool, String) {
         let switch = |state: Option<bool>, on: &str, off: &str| {
             state.map(|state| (state, if state { on } else { off }.to_owned()))
@@ -90,5 +90,18 @@ impl Disturbance {
             Load => "For steady times, stop other work or wait for it to end.",
             ClockSource => "It is slow to read: boot with clocksource=tsc.",
         }
+    }
+}
+
+impl Facts {
+    /// One line of cause and remedy for each problem that is worth fixing before a run.
+    pub fn warnings(&self) -> Vec<String> {
+        Disturbance::WORTH_A_WARNING
+            .iter()
+            .filter_map(|disturbance| {
+                let (disturbs, state) = disturbance.observe(self);
+                disturbs.then(|| format!("{state}. {}", disturbance.remedy()))
+            })
+            .collect()
     }
 }

@@ -6,11 +6,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::cpuid::Cpu;
-use crate::disturbance::Disturbance;
 use crate::memory::meminfo_bytes;
 use crate::sysfs::{field, names, numbered, read};
 
-/// What the machine does not reveal is `None`.
+/// A fact that the machine does not report is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Facts {
     pub cpu: String,
@@ -18,7 +17,7 @@ pub struct Facts {
     pub cpus: Option<u32>,
     pub microcode: Option<String>,
     pub kernel: Option<String>,
-    /// The kernel's word on each CPU vulnerability.
+    /// The kernel's status for each CPU vulnerability.
     pub mitigations: BTreeMap<String, String>,
     /// Where CPUs differ, all their governors, with commas between.
     pub governor: Option<String>,
@@ -37,17 +36,6 @@ pub struct Facts {
 impl Facts {
     pub fn collect() -> Facts {
         Facts::below(Path::new("/"), &Cpu::this_one())
-    }
-
-    /// One line of cause and remedy for each thing that is worth mending before a run.
-    pub fn warnings(&self) -> Vec<String> {
-        Disturbance::WORTH_A_WARNING
-            .iter()
-            .filter_map(|disturbance| {
-                let (disturbs, state) = disturbance.observe(self);
-                disturbs.then(|| format!("{state}. {}", disturbance.remedy()))
-            })
-            .collect()
     }
 
     fn below(root: &Path, cpu: &Cpu) -> Facts {

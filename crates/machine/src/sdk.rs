@@ -15,7 +15,7 @@ pub(crate) const RENAME: &str = "Set SGX_SDK to the SDK's sgxsdk folder, or unse
 const SIGNER: &str = "bin/x64/sgx_sign";
 
 /// What tells an SDK from any other folder. The linker names whatever else is missing.
-const LANDMARKS: [&str; 4] = [
+const REQUIRED_FILES: [&str; 4] = [
     SIGNER,
     "lib64/libsgx_trts.a",
     "lib64/libsgx_trts_sim.a",
@@ -46,7 +46,10 @@ impl Sdk {
         let root = root
             .canonicalize()
             .map_err(|error| anyhow!("{shown} holds no Intel SGX SDK: {error}"))?;
-        match LANDMARKS.iter().find(|name| !root.join(name).is_file()) {
+        match REQUIRED_FILES
+            .iter()
+            .find(|name| !root.join(name).is_file())
+        {
             None => Ok(Sdk { root }),
             // Intel's installer asks for a folder and then creates sgxsdk below it.
             Some(_) if root.join("sgxsdk").join(SIGNER).is_file() => {

@@ -1,28 +1,30 @@
-//! Text on its way to a terminal.
+//! Formats text for messages and tables.
 
 use std::borrow::Cow;
 
-/// What stands beside every simulated figure.
+use sgx_bench_text::plain;
+
+/// The label of every simulated figure.
 pub(crate) const SIMULATED: &str = "Simulated: these figures are not hardware costs.";
 
-/// Removes cursor and colour sequences, as live output holds them.
+/// Removes cursor and colour sequences, which live output contains.
 pub(crate) fn without_escapes(line: &str) -> Cow<'_, str> {
     if !line.contains('\x1b') {
         return line.into();
     }
     let mut pieces = line.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let mut rest = piece
             .trim_start_matches(|c| (' '..='?').contains(&c))
             .chars();
         rest.next();
-        plain.push_str(rest.as_str());
+        kept.push_str(rest.as_str());
     }
-    plain.into()
+    kept.into()
 }
 
-/// One line of bounded length that cannot steer a terminal.
+/// One line of bounded length that is safe to print.
 pub(crate) fn printable(text: &str) -> String {
     shortened(text, 500)
 }
@@ -33,17 +35,10 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 fn shortened(text: &str, max_chars: usize) -> String {
-    let mut chars = text.chars().map(|c| match c {
-        '\t' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '?',
-        c if c.is_control() => '?',
-        c => c,
-    });
-    let mut shown: String = chars.by_ref().take(max_chars).collect();
-    if chars.next().is_some() {
-        shown.push_str("...");
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => plain(&text[..end]) + "...",
+        None => plain(text),
     }
-    shown
 }
 
 /// Lays out rows in right-aligned columns.

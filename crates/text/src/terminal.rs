@@ -1,9 +1,9 @@
-//! Text from a file, made fit for a terminal.
+//! Makes untrusted text safe to print on a terminal.
 
 /// The most columns that a line of output takes.
 pub const WIDTH: usize = 100;
 
-/// Makes text safe to print: line breaks and tabs become spaces, and characters that steer a terminal
+/// Makes text safe to print: line breaks and tabs become spaces, and characters that control a terminal
 /// or reorder a line become visible escapes.
 pub fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
@@ -19,7 +19,7 @@ pub fn plain(text: &str) -> String {
     safe
 }
 
-/// Marks of direction, and spaces without width.
+/// Bidirectional controls and zero-width characters.
 fn is_invisible(character: char) -> bool {
     matches!(
         character,
@@ -27,10 +27,16 @@ fn is_invisible(character: char) -> bool {
     )
 }
 
-/// Safe text in lines of at most [`WIDTH`] columns, the later ones indented, each with its line feed.
+/// Wraps safe text to [`WIDTH`] columns and indents all lines but the first. Ends with a line feed.
 pub fn paragraph(text: &str) -> String {
+    wrap("", "    ", text)
+}
+
+/// Like [`paragraph`], with `first` before the first line and `later` before the others.
+pub fn wrap(first: &str, later: &str, text: &str) -> String {
     let options = textwrap::Options::new(WIDTH)
-        .subsequent_indent("    ")
+        .initial_indent(first)
+        .subsequent_indent(later)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(&plain(text), options) + "\n"
 }

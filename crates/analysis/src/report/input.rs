@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use sgx_bench_series::FileKind;
+use anyhow::{Result, anyhow, bail};
 use sgx_bench_series::histogram::{Histogram, Unit};
 use sgx_bench_series::trend::Trend;
+use sgx_bench_series::{FileKind, MAX_FILE_BYTES};
 
-use super::options::Options;
 use crate::labels::Labels;
 use sgx_bench_record::Record;
-use sgx_bench_text::plain;
+use sgx_bench_text::{plain, read_text};
 
 pub(super) struct Named<T> {
     pub path: PathBuf,
@@ -28,7 +27,8 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(paths: &[PathBuf], options: Options) -> Result<Self> {
+    /// `nanoseconds` is the unit of histograms that state none.
+    pub fn read(paths: &[PathBuf], nanoseconds: bool) -> Result<Self> {
         let mut inputs = Self::default();
         for path in paths {
             let namesakes = paths
@@ -39,7 +39,9 @@ impl Inputs {
             } else {
                 file_name(path)
             };
-            let warnings = inputs.add(path, name, options)?;
+            let warnings = inputs
+                .add(path, name, nanoseconds)
+                .map_err(|cause| anyhow!(plain(&format!("{}: {cause:#}", path.display()))))?;
             let named = warnings
                 .iter()
                 .map(|line| plain(&format!("{}: {line}", path.display())));
@@ -49,7 +51,7 @@ impl Inputs {
     }
 
     /// Adds one file, and gives its warnings.
-    fn add(&mut self, path: &Path, name: String, options: Options) -> Result<Vec<String>> {
+    fn add(&mut self, path: &Path, name: String, nanoseconds: bool) -> Result<Vec<String>> {
         fn keep<T>(list: &mut Vec<Named<T>>, path: &Path, name: String, content: T) {
             list.push(Named {
                 path: path.to_owned(),
@@ -58,25 +60,30 @@ impl Inputs {
             });
         }
         let warnings;
-        match Record::read(path) {
+        // A pipe can be read only once.
+        let text = read_text(path, MAX_FILE_BYTES)?;
+        match Record::parse(&text) {
             Ok(record) => {
                 warnings = record.cautions();
                 keep(&mut self.records, path, name, record);
             }
-            // A pipe cannot be read again, and the numbers in a damaged record are no series.
-            Err(error) if !path.is_file() || Record::resembles(path) => return Err(error),
-            Err(error) => match FileKind::of(path)? {
+            // The numbers in a damaged record must not be read as a series.
+            Err(error) if Record::resembles(&text) => return Err(error),
+            Err(error) => match FileKind::of(&text) {
                 Some(FileKind::Histogram) => {
-                    let histogram = read_histogram(path, options)?;
+                    let mut histogram = Histogram::parse(&text, None)?;
+                    if nanoseconds && histogram.unit_assumed {
+                        (histogram.unit, histogram.unit_assumed) = (Unit::Nanoseconds, false);
+                    }
                     warnings = histogram.warnings.clone();
                     keep(&mut self.histograms, path, name, histogram);
                 }
                 Some(FileKind::Series) => {
-                    let trend = Trend::read(path)?;
+                    let trend = Trend::parse(&text)?;
                     warnings = trend.warnings.clone();
                     keep(&mut self.trends, path, name, trend);
                 }
-                None => bail!("{error}; a report takes records, histograms and series of times"),
+                None => bail!("{error:#}; a report takes records, histograms and series of times"),
             },
         }
         Ok(warnings)
@@ -88,13 +95,4 @@ pub(super) fn file_name(path: &Path) -> String {
         .unwrap_or(path.as_os_str())
         .to_string_lossy()
         .into_owned()
-}
-
-/// The option is for files that state no unit, so that they can stand beside files that do.
-fn read_histogram(path: &Path, options: Options) -> Result<Histogram> {
-    let histogram = Histogram::read(path, None)?;
-    if options.nanoseconds && histogram.unit_assumed {
-        return Histogram::read(path, Some(Unit::Nanoseconds));
-    }
-    Ok(histogram)
 }

@@ -8,7 +8,7 @@ use object::U64;
 use object::elf::{self, Dyn64, Rela64, Sym64};
 use object::read::elf::{GnuHashTable, HashTable};
 
-use super::{Header, Image, span, table};
+use super::image::{Header, Image, span, table};
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;

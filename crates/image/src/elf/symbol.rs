@@ -4,7 +4,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 use object::read::elf::SectionHeader;
 
-use super::{Image, table};
+use super::image::{Image, table};
 
 /// Longer names are cut, so that a string table without terminators costs no quadratic time.
 const NAME_LIMIT_BYTES: usize = 2048;

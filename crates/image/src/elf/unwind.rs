@@ -5,7 +5,7 @@ use std::ops::Range;
 use gimli::{BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
 use object::elf::PT_GNU_EH_FRAME;
 
-use super::{Image, Region, span};
+use super::image::{Image, Region, span};
 
 impl<'a> Image<'a> {
     /// The functions that have call frame information, up to the first damaged entry.

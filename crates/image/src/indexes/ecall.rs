@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{REORDER, functions};
+use super::common::{REORDER, functions};
 use crate::elf::{Image, Symbol};
 
 // The table is a count, and then for each ECALL a pointer and two flags.

@@ -3,14 +3,14 @@
 //! A call crosses the boundary as a bare index. With the wrong one it would run someone else's
 //! function on the suite's arguments.
 
+mod common;
 mod ecall;
 mod ocall;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::elf::{Image, Kind, Symbol};
-
-const REORDER: &str = "The enclave's top EDL file must declare no function of its own, and import sgx_bench.edl first";
+use crate::elf::Image;
+use common::named;
 
 /// Checks, without running the image, that `ecalls[i]` and `ocalls[i]` have index `i`.
 ///
@@ -28,23 +28,9 @@ pub fn check_indexes(elf: &[u8], ecalls: &[&str], ocalls: &[&str]) -> Result<()>
          link and sign it again, keeping its symbol table"
     );
     let table = table.context(
-        "the image is unrelated to sgx-bench: it is no enclave, as it has no table of ECALLs",
+        "the image is unrelated to sgx-bench: it is not an enclave, because it has no table of ECALLs",
     )?;
     let pointers = image.pointers();
     ecall::check(&ecall::bridges(&image, table, &pointers)?, &symbols, ecalls)?;
     ocall::check(&image, &symbols, &pointers, ocalls)
-}
-
-fn named<'s, 'a>(symbols: &'s [Symbol<'a>], name: &str) -> impl Iterator<Item = &'s Symbol<'a>> {
-    symbols
-        .iter()
-        .filter(move |symbol| symbol.name == name.as_bytes())
-}
-
-/// Static functions of several files may share a name.
-fn functions<'s, 'a>(
-    symbols: &'s [Symbol<'a>],
-    name: &str,
-) -> impl Iterator<Item = &'s Symbol<'a>> {
-    named(symbols, name).filter(|symbol| symbol.kind != Kind::Data)
 }

@@ -8,7 +8,7 @@ use iced_x86::{
     OpKind, Register,
 };
 
-use super::{REORDER, functions};
+use super::common::{REORDER, functions};
 use crate::elf::{Image, Symbol, span};
 
 /// A proxy has a few hundred instructions.

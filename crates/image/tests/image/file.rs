@@ -28,6 +28,6 @@ fn errors_name_the_file_and_the_cause() {
     assert_fails(read(&path("fifo")), "fifo: it is a pipe");
     assert_fails(
         read(&path("huge")),
-        "huge: it is too large: the limit for an image is 1 GiB",
+        "huge: the file is larger than the limit of 1 GiB",
     );
 }

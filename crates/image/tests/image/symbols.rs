@@ -65,7 +65,7 @@ fn names_carry_no_terminal_escapes() {
     let findings = audit(&elf).unwrap();
     assert_eq!(
         findings[0].function.as_deref(),
-        Some(r"a\u{1b}[2J\n\u{9b}\u{202e}")
+        Some(r"a\u{1b}[2J \u{9b}\u{202e}")
     );
     for output in [audit_text(&findings), audit_json(&findings)] {
         assert!(

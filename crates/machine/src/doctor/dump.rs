@@ -5,11 +5,10 @@
 //! ```
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
+use sgx_bench_text::read_text;
 
 use crate::cpuid::{Cpu, FEATURES_LEAF, FIRST_EPC_SUBLEAF, Registers, SGX_LEAF};
 
@@ -20,24 +19,18 @@ const MAX_BYTES: u64 = 32 << 20;
 type Leaves = BTreeMap<(u32, u32), Registers>;
 
 pub fn read(path: &Path) -> Result<Cpu> {
-    let shown = path.display();
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| anyhow!("cannot read {shown}: {error}"))?;
-    parse(&bytes).map_err(|cause| {
-        anyhow!("{shown} is no usable CPUID dump: {cause}. Save one with `cpuid -r -1 > FILE`.")
+    let parsed = read_text(path, MAX_BYTES).and_then(|text| parse(&text));
+    parsed.map_err(|cause| {
+        let shown = path.display();
+        anyhow!(
+            "{shown} is not a usable CPUID dump: {cause:#}. Save one with `cpuid -r -1 > FILE`."
+        )
     })
 }
 
-/// Where CPUs differ the least able one counts, because a thread may run on any.
-fn parse(bytes: &[u8]) -> Result<Cpu> {
-    ensure!(
-        bytes.len() as u64 <= MAX_BYTES,
-        "it is larger than {} MiB",
-        MAX_BYTES >> 20
-    );
-    let cpus = split_cpus(&ascii(bytes))?;
+/// Where CPUs differ the one with the fewest features counts, because a thread may run on any.
+fn parse(text: &str) -> Result<Cpu> {
+    let cpus = split_cpus(&text.to_ascii_lowercase())?;
     let decoded = cpus.iter().enumerate().map(|(index, leaves)| {
         decode(leaves).map_err(|(leaf, subleaf)| {
             let which = if cpus.len() > 1 {
@@ -61,20 +54,6 @@ fn parse(bytes: &[u8]) -> Result<Cpu> {
             )
         })
         .context("it has no lines of register values")
-}
-
-/// All that matters in a dump is ASCII. So dropping zero bytes decodes UTF-16 and UTF-32 of either
-/// byte order, and a byte-order mark or a no-break space may turn into blanks.
-fn ascii(bytes: &[u8]) -> String {
-    let text: String = bytes
-        .iter()
-        .filter(|&&byte| byte != 0)
-        .map(|byte| match byte {
-            b'\n' | b'\r' | b'!'..=b'~' => char::from(byte.to_ascii_lowercase()),
-            _ => ' ',
-        })
-        .collect();
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn split_cpus(text: &str) -> Result<Vec<Leaves>> {
@@ -185,7 +164,7 @@ mod tests {
     }
 
     fn error(dump: &str) -> String {
-        parse(dump.as_bytes()).unwrap_err().to_string()
+        parse(dump).unwrap_err().to_string()
     }
 
     #[test]
@@ -203,15 +182,17 @@ mod tests {
             format!("$ cpuid -r\n# eax=0x1 is SGX1\n{}", DUMP.trim_end()).into(),
             without("0x04:").into(),
         ] {
-            assert_eq!(parse(&bytes).unwrap(), expected());
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, bytes).unwrap();
+            assert_eq!(read(file.path()).unwrap(), expected());
         }
     }
 
     #[test]
     fn many_cpus_share_one_epc_and_the_least_able_counts() {
-        assert_eq!(parse(DUMP.repeat(3).as_bytes()).unwrap(), expected());
+        assert_eq!(parse(&DUMP.repeat(3)).unwrap(), expected());
         let sgx1_only = DUMP.replace("eax=0x00000003", "eax=0x00000001");
-        let mixed = parse(format!("{DUMP}{sgx1_only}{DUMP}").as_bytes()).unwrap();
+        let mixed = parse(&format!("{DUMP}{sgx1_only}{DUMP}")).unwrap();
         assert_eq!(
             mixed,
             Cpu {
@@ -248,7 +229,7 @@ mod tests {
     #[test]
     fn no_cut_gives_a_size_that_is_not_whole_sections() {
         for length in 0..DUMP.len() {
-            if let Ok(cpu) = parse(&DUMP.as_bytes()[..length]) {
+            if let Ok(cpu) = parse(&DUMP[..length]) {
                 assert!(cpu.epc_bytes().is_some(), "cut at {length}");
                 assert!(
                     expected()

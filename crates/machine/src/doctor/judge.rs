@@ -1,8 +1,10 @@
-//! From a survey to its checks. Nothing here touches the machine.
+//! Turns a survey into checks, without accessing the machine.
+
+use sgx_bench_text::units;
 
 use super::device::{self, Access, Device};
+use super::diagnosis::{Check, Diagnosis};
 use super::survey::{SdkState, Survey};
-use super::{Check, Diagnosis};
 use crate::cpuid::Cpu;
 use crate::disturbance::Disturbance;
 use crate::facts::Facts;
@@ -44,7 +46,7 @@ pub(crate) fn judge(survey: &Survey) -> Diagnosis {
     ];
     weighed.extend(device.as_ref().map(|device| (Needed, device_mount(device))));
     weighed.extend([(Needed, sdk_installed(sdk)), (Needed, psw_installed(psw))]);
-    weighed.extend(Disturbance::ALL.map(|disturbance| (Advice, calm(disturbance, facts))));
+    weighed.extend(Disturbance::ALL.map(|disturbance| (Advice, undisturbed(disturbance, facts))));
 
     let hw_blocked_by: Vec<String> = weighed
         .iter()
@@ -79,7 +81,11 @@ fn fail(name: &str, detail: impl Into<String>, remedy: impl Into<String>) -> Che
 }
 
 fn follows_from_sgx1(name: &str) -> Check {
-    fail(name, "not available without SGX1", "Mend sgx1 first.")
+    fail(
+        name,
+        "not available, because SGX is not available",
+        "Follow the remedy for sgx1 first.",
+    )
 }
 
 fn sgx1(cpu: &Cpu) -> Check {
@@ -148,15 +154,10 @@ fn epc(cpu: &Cpu) -> Check {
         Some(bytes) => {
             let sections = cpu.epc_section_bytes.len();
             let plural = if sections == 1 { "" } else { "s" };
-            let (unit, shift) = if bytes >= 1 << 30 {
-                ("GiB", 30)
-            } else {
-                ("MiB", 20)
-            };
-            let size = bytes as f64 / f64::from(1 << shift);
+            let size = units::bytes(bytes);
             pass(
                 name,
-                format!("{size:.1} {unit} ({bytes} bytes) in {sections} section{plural}"),
+                format!("{size} ({bytes} bytes) in {sections} section{plural}"),
             )
         }
         None if !cpu.sgx1 => follows_from_sgx1(name),
@@ -235,7 +236,7 @@ fn psw_installed(state: &Psw) -> Check {
     }
 }
 
-fn calm(disturbance: Disturbance, facts: &Facts) -> Check {
+fn undisturbed(disturbance: Disturbance, facts: &Facts) -> Check {
     match disturbance.observe(facts) {
         (true, state) => fail(disturbance.name(), state, disturbance.remedy()),
         (false, state) => pass(disturbance.name(), state),

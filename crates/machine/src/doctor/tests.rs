@@ -2,7 +2,8 @@
 
 use super::device::{Access, Device, LEGACY_NAME};
 use super::survey::SdkState;
-use super::*;
+use super::{Check, Diagnosis, Survey, judge};
+use crate::cpuid::Cpu;
 use crate::facts::Facts;
 use crate::psw::Psw;
 
@@ -60,7 +61,7 @@ fn a_ready_machine_passes_everything() {
     assert!(
         diagnosis
             .to_string()
-            .contains("96.0 MiB (100663296 bytes) in 2 sections")
+            .contains("96 MiB (100663296 bytes) in 2 sections")
     );
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Histogram, Thread};
+use super::model::{Histogram, Thread};
 
 pub(super) fn complete(histogram: &mut Histogram) -> Result<()> {
     let limit = histogram.limit;

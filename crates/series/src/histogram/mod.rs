@@ -45,34 +45,35 @@ pub use notes::Notes;
 pub use status::Status;
 pub use write_json::RunInfo;
 
-const MAX_THREADS: usize = 4096;
-
 impl Histogram {
     /// Reads cyclictest's text or JSON output. Show the user [`Histogram::warnings`].
     ///
     /// `unit` is the user's option. Without it, a file that states no unit is taken to be in
     /// microseconds. A file that states another unit is an error.
     pub fn read(path: &Path, unit: Option<Unit>) -> Result<Self> {
-        crate::input::parse_file(path, |text| {
-            let mut histogram = if read_json::is_json(text) {
-                read_json::parse(text)?
-            } else {
-                read_text::parse(text)?
-            };
-            if let Some(asked) = unit {
-                ensure!(
-                    histogram.unit_assumed || histogram.unit == asked,
-                    "the file states that its unit is {}, not {asked}; leave the unit option out",
-                    histogram.unit
-                );
-                histogram.unit = asked;
-                histogram.unit_assumed = false;
-            }
-            check::complete(&mut histogram)?;
-            histogram.notes.cautions.truncate(notes::MAX_CAUTIONS);
-            histogram.warnings.extend(histogram.notes.cautions.clone());
-            Ok(histogram)
-        })
+        crate::input::parse_file(path, |text| Self::parse(text, unit))
+    }
+
+    /// Like [`Histogram::read`], for text that is already in memory.
+    pub fn parse(text: &str, unit: Option<Unit>) -> Result<Self> {
+        let mut histogram = if read_json::is_json(text) {
+            read_json::parse(text)?
+        } else {
+            read_text::parse(text)?
+        };
+        if let Some(asked) = unit {
+            ensure!(
+                histogram.unit_assumed || histogram.unit == asked,
+                "the file states that its unit is {}, not {asked}; leave the unit option out",
+                histogram.unit
+            );
+            histogram.unit = asked;
+            histogram.unit_assumed = false;
+        }
+        check::complete(&mut histogram)?;
+        histogram.notes.cautions.truncate(notes::MAX_CAUTIONS);
+        histogram.warnings.extend(histogram.notes.cautions.clone());
+        Ok(histogram)
     }
 }
 

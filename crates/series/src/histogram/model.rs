@@ -7,8 +7,10 @@ use std::str::FromStr;
 use anyhow::bail;
 use serde::{Serialize, Serializer};
 
-use super::Notes;
+use super::notes::Notes;
 use crate::text::quoted;
+
+pub(super) const MAX_THREADS: usize = 4096;
 
 /// The unit of every latency in a histogram, and the width of a bucket. Spelled `us` or `ns`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,7 +130,7 @@ impl Serialize for Percentile {
 }
 
 impl Histogram {
-    /// The least latency that `percent` of a thread's wake-ups, overflows included, kept to.
+    /// The lowest latency that `percent` of a thread's wake-ups, overflows included, did not exceed.
     ///
     /// `None` without buckets, or with too few wake-ups for one to lie beyond it: p99 needs 100,
     /// and p99.99 needs 10,000.

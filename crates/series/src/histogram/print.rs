@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::{Histogram, Thread};
+use super::model::{Histogram, Thread};
 use crate::text::{SIMULATED, table};
 
 impl Histogram {
@@ -105,7 +105,7 @@ impl fmt::Display for Histogram {
         if self.limit.is_none() {
             writeln!(
                 f,
-                "\nThe file has no buckets, so no percentiles. Record with -h to get them."
+                "\nThe file has no histogram, so there are no percentiles. Record with -h to get them."
             )?;
         } else if self
             .threads

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Histogram, MAX_THREADS, Notes, Thread, Unit};
+use super::model::{Histogram, MAX_THREADS, Thread, Unit};
+use super::notes::Notes;
 use crate::text::printable;
 
 /// Lower than for text, since parsed JSON takes several times its size.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::model::{Histogram, MAX_THREADS, Thread};
 use super::rows::{ONE_RUN, Rows, numbers};
-use super::{Histogram, MAX_THREADS, Thread, notes, status};
+use super::{notes, status};
 use crate::input::numbered_lines;
 use crate::text::{quoted, without_escapes};
 
@@ -26,7 +27,7 @@ struct Reader {
     statuses: BTreeMap<usize, Thread>,
     /// A `T:` line that is cut off or garbled, unless a whole one follows.
     damaged_status: Option<usize>,
-    /// The first line among the rows that is none, and whether rows follow it.
+    /// The first line after a row that is not a row, and whether more rows follow it.
     stray_line: Option<(usize, bool)>,
 }
 
@@ -103,8 +104,13 @@ impl Reader {
 
     fn line(&mut self, number: usize, line: &str) -> Result<()> {
         if let Some(note) = line.strip_prefix(notes::PREFIX) {
-            if let Some((key, value)) = note.split_once(':') {
-                self.histogram.read_note(key, value.trim())?;
+            match note.split_once(':') {
+                Some(("unit", unit)) => {
+                    self.histogram.unit = unit.trim().parse()?;
+                    self.histogram.unit_assumed = false;
+                }
+                Some((key, value)) => self.histogram.notes.read(key, value.trim())?,
+                None => {}
             }
         } else if status::resembles(line) {
             self.status(number, line)?;
@@ -165,7 +171,7 @@ impl Reader {
     fn finish(mut self) -> Result<Histogram> {
         if let Some((number, true)) = self.stray_line {
             self.warn(format!(
-                "line {number} lies among the rows but is none, and was left out"
+                "line {number} is not a histogram row, and was skipped"
             ));
         }
         let has_rows = self.rows.last_latency.is_some();
@@ -218,7 +224,7 @@ impl Reader {
         };
         ensure!(
             [0, stated, stated + 1].contains(&columns),
-            "the rows have {columns} counts, but the file tells of {stated} threads"
+            "the rows have {columns} counts, but the file has {stated} threads"
         );
         if columns > stated && self.rows.sum_differs {
             self.warn("the sum column is not the sum of the threads' columns".into());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 
-use super::MAX_THREADS;
+use super::model::MAX_THREADS;
 use crate::text::quoted;
 
 const MAX_FILLED_BUCKETS: usize = 4_000_000;

@@ -1,6 +1,6 @@
 //! cyclictest's `T:` line, written and read.
 
-use super::{Thread, Unit};
+use super::model::{Thread, Unit};
 
 /// cyclictest's minimum until a thread's first wake-up.
 pub(super) const UNSET_MIN: u64 = 1_000_000;

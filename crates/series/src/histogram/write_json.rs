@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use serde_json::json;
 
+use super::model::{Histogram, Thread, Unit};
+use super::notes::Notes;
 use super::status::UNSET_MIN;
-use super::{Histogram, Notes, Thread, Unit};
 
 /// The facts at the top of cyclictest's JSON file.
 #[derive(Clone, Debug, Default)]

@@ -2,10 +2,39 @@
 
 use std::io::{self, BufWriter, Write};
 
+use super::model::{Histogram, Thread};
+use super::notes::PREFIX;
 use super::status::UNSET_MIN;
-use super::{Histogram, Thread};
 
 impl Histogram {
+    /// Writes the unit and the [`notes`](Self::notes) as `# sgx-bench KEY: VALUE` lines, which plotting
+    /// scripts skip. They go first, before cyclictest's own output.
+    pub fn write_notes(&self, out: &mut impl Write) -> io::Result<()> {
+        let notes = self.notes.printable();
+        let lines = [
+            ("runtime", notes.runtime),
+            ("load", notes.load),
+            ("simulated", notes.simulated.map(|flag| flag.to_string())),
+            ("unit", Some(self.unit.to_string())),
+            (
+                "duration",
+                notes.duration_seconds.map(|s| format!("{s:.3} s")),
+            ),
+            (
+                "clock resolution",
+                notes.clock_resolution_ns.map(|ns| format!("{ns} ns")),
+            ),
+        ];
+        let cautions = notes.cautions.into_iter();
+        let cautions = cautions.map(|text| ("caution", Some(text)));
+        for (key, value) in lines.into_iter().chain(cautions) {
+            if let Some(value) = value {
+                writeln!(out, "{PREFIX}{key}: {value}")?;
+            }
+        }
+        Ok(())
+    }
+
     /// Writes what cyclictest 2.4 prints from `# Histogram` on: a row for every latency below
     /// [`limit`](Self::limit), then the trailer. `sum_column` is `-H`, which has no effect on one
     /// thread. The line about `/dev/cpu_dma_latency` is the caller's.

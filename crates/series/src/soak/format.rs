@@ -35,7 +35,7 @@ pub struct Round {
     pub unix_ms: u64,
     /// The benchmark's time, above 0.
     pub time_ns: f64,
-    /// The time of its native twin, above 0.
+    /// The time of its native baseline, above 0.
     pub twin_ns: Option<f64>,
     /// The host process's resident memory.
     pub resident_bytes: Option<u64>,
@@ -45,7 +45,7 @@ pub struct Round {
     pub open_descriptors: Option<u64>,
 }
 
-/// Whether the text begins as a soak log does, be it cut off within the first line.
+/// Whether the text begins like a soak log, even if it is cut off within the first line.
 pub(crate) fn resembles(text: &str) -> bool {
     text.starts_with(MAGIC) || (!text.is_empty() && MAGIC.starts_with(text))
 }
@@ -151,7 +151,10 @@ impl Round {
             descriptors,
         ] = &fields[..]
         else {
-            bail!("{} is not a round of 7 fields between tabs", quoted(line));
+            bail!(
+                "{} is not a round, which has 7 tab-separated fields",
+                quoted(line)
+            );
         };
         let round = Self {
             unix_ms: number(unix_ms)?,

@@ -6,10 +6,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use sgx_bench_text::read_bytes;
 
 use super::format::{MAX_BENCHMARKS, MAX_ROUNDS, Round, Setup, is_torn_header, resembles};
 use super::reader::Log;
-use crate::input::{MAX_FILE_BYTES, name_of, read_bounded};
+use crate::input::{MAX_FILE_BYTES, name_of};
 
 /// An open soak log, locked until it is dropped or the process ends. Readers need no lock.
 ///
@@ -29,7 +30,7 @@ pub struct Writer {
 impl Writer {
     /// Creates the log, or continues it after dropping a torn last line.
     ///
-    /// A log in use, a log of another set-up or format, and a file that is no soak log are
+    /// A log in use, a log of another set-up or format, and a file that is not a soak log are
     /// refused and left as they are.
     pub fn open(path: &Path, setup: &Setup) -> Result<Self> {
         Self::lock(path)
@@ -77,7 +78,7 @@ impl Writer {
     }
 
     fn resume(mut self, setup: &Setup) -> Result<Self> {
-        let bytes = read_bounded(&self.file)?;
+        let bytes = read_bytes(&self.file, MAX_FILE_BYTES)?;
         // A tear may fall inside a character, so lengths come from the bytes.
         let text = String::from_utf8_lossy(&bytes);
         ensure!(
@@ -96,7 +97,7 @@ impl Writer {
         let differences = setup.differences(logged);
         ensure!(
             differences.is_empty(),
-            "the log is of another set-up ({}); choose another file",
+            "the log has another set-up ({}); choose another file",
             differences.join("; ")
         );
         let last_line_end = bytes.iter().rposition(|&byte| byte == b'\n');
@@ -115,7 +116,7 @@ impl Writer {
             self.whole_bytes + line.len() as u64 <= MAX_FILE_BYTES
                 && self.rounds < MAX_ROUNDS
                 && (known || self.benchmarks.len() < MAX_BENCHMARKS),
-            "the log is as large as can be read back; continue in another file"
+            "the log has reached its size limit; continue in another file"
         );
         self.write(&line)?;
         self.rounds += 1;

@@ -11,7 +11,7 @@ pub(super) struct Blocks {
     pub levels: [f64; BLOCKS],
     /// The noise is too small to move values across the timer's ticks, so that averaging cannot
     /// see between two ticks.
-    pub stuck_on_ticks: bool,
+    pub quantised: bool,
 }
 
 impl Blocks {
@@ -25,7 +25,7 @@ impl Blocks {
             )
         });
         let tick = observed_tick(&sorted_blocks);
-        let mut stuck_blocks = 0;
+        let mut quantised_blocks = 0;
         // A clipped mean, since a median moves only in whole ticks of a coarse timer.
         let levels = sorted_blocks.map(|mut block| {
             let centre = median(&block);
@@ -37,12 +37,12 @@ impl Blocks {
             let level = centre + offsets.sum::<f64>() / block.len() as f64;
             block.retain(|value| (value - centre).abs() <= reach);
             block.dedup();
-            stuck_blocks += usize::from(block.len() <= 2);
+            quantised_blocks += usize::from(block.len() <= 2);
             level
         });
         Self {
             levels,
-            stuck_on_ticks: stuck_blocks * 4 > BLOCKS * 3,
+            quantised: quantised_blocks * 4 > BLOCKS * 3,
         }
     }
 }

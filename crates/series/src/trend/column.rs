@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Measure, Series};
+use super::series::{Measure, Series};
 use crate::input::numbered_lines;
 use crate::soak::{MAX_ROUNDS, is_time};
 use crate::text::{printable, quoted};
@@ -33,13 +33,22 @@ pub(super) fn resembles(text: &str) -> bool {
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
     let mut values = Vec::new();
     let (mut header, mut header_lines) = (None, 0);
+    let (mut smallest, mut largest) = (None, None);
     let mut tick = f64::INFINITY;
     for (number, cell) in cells(text) {
         if values.is_empty() && !is_numeric(cell) {
             header = Some((number, cell));
             header_lines += 1;
         } else if header.is_none_or(|(_, header)| header != cell) {
-            values.push(value(cell).with_context(|| format!("line {number}"))?);
+            let value = value(cell).with_context(|| format!("line {number}"))?;
+            let entry = Some((value, number, cell));
+            if value > 0.0 && (smallest.is_none() || entry < smallest) {
+                smallest = entry;
+            }
+            if entry > largest {
+                largest = entry;
+            }
+            values.push(value);
             tick = tick.min(last_place(cell));
             ensure!(values.len() <= MAX_ROUNDS, "more than {MAX_ROUNDS} numbers");
         }
@@ -57,7 +66,15 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
             "{header_lines} lines above the first number were left out"
         ));
     }
-    refuse_thousands_points(text)?;
+    if let (Some((least, line, small)), Some((most, _, large))) = (smallest, largest) {
+        ensure!(
+            most < 500.0 * least || !small.contains('.') || large.contains(['.', 'e', 'E']),
+            "line {line}: {} and {} differ in both scale and notation; write every number in one \
+             unit, with decimals and without thousands separators",
+            quoted(small),
+            quoted(large)
+        );
+    }
     let name = header
         .filter(|_| header_lines == 1)
         .map(|(_, cell)| printable(cell));
@@ -80,33 +97,11 @@ fn value(cell: &str) -> Result<f64> {
     bail!("{} {advice}", quoted(cell))
 }
 
-/// The worth of a number's last written digit.
+/// The place value of a number's last written digit.
 fn last_place(cell: &str) -> f64 {
     let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
     let decimals = digits
         .split_once('.')
         .map_or(0, |(_, decimals)| decimals.len());
     10f64.powf(exponent.parse().unwrap_or(0.0) - decimals as f64)
-}
-
-/// `998` beside `1.002` is 1,002 in much of the world.
-fn refuse_thousands_points(text: &str) -> Result<()> {
-    let (mut grouped, mut hundreds) = (None, false);
-    for (number, cell) in cells(text).filter(|(_, cell)| is_numeric(cell)) {
-        match cell.split_once('.') {
-            None if cell.len() <= 3 => hundreds |= cell.len() == 3,
-            Some((whole, part)) if part.len() == 3 && !whole.starts_with('0') => {
-                grouped = grouped.or((whole.len() == 1).then_some((number, cell)));
-            }
-            _ => return Ok(()),
-        }
-    }
-    match grouped {
-        Some((number, cell)) if hundreds => bail!(
-            "line {number}: among whole numbers in the hundreds, the point in {} may separate \
-             thousands; remove such separators, or give every number its decimals",
-            quoted(cell)
-        ),
-        _ => Ok(()),
-    }
 }

@@ -1,7 +1,7 @@
 //! The histogram of a series' values.
 
-use super::Series;
 use super::blocks::sorted;
+use super::series::Series;
 
 /// A range of values, and how many rounds fell in it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -56,23 +56,20 @@ impl Judgement {
                 "too few rounds: {count}, where a verdict needs {MIN_ROUNDS}"
             ));
         }
-        let Blocks {
-            levels,
-            stuck_on_ticks,
-        } = Blocks::of(values);
+        let Blocks { levels, quantised } = Blocks::of(values);
         if !levels.iter().all(|level| level.is_normal() && *level > 0.0) {
             return Self::none("the times are too short for their timer, which reads 0".into());
         }
         let logarithms = levels.map(f64::ln);
         let (fit, margin) = Fit::best(&logarithms);
         let shortest = fit.value_at(0.0).min(fit.value_at(1.0));
-        let unseen = if stuck_on_ticks {
+        let tick_margin = if quantised {
             // Either end may be off by half a tick.
             (tick / (shortest - tick.min(shortest) / 2.0)).ln_1p()
         } else {
             0.0
         };
-        let change = fit.change(margin + unseen);
+        let change = fit.change(margin + tick_margin);
 
         let (verdict, reason) = if change.low > 0.0 && change.percent >= CREEP_PERCENT {
             (
@@ -82,10 +79,10 @@ impl Judgement {
                 ),
             )
         } else if change.high >= CREEP_PERCENT {
-            let cause = if unseen > margin {
+            let cause = if tick_margin > margin {
                 "the timer is too coarse"
             } else {
-                "the series is too short or uneven"
+                "the series is too short or too noisy"
             };
             (
                 Verdict::Inconclusive,

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-use super::{CREEP_PERCENT, Change, Resource, Series, Trend};
+use super::file::Trend;
+use super::fit::Change;
+use super::judge::CREEP_PERCENT;
+use super::series::{Measure, Resource, Series};
 use crate::text::{SIMULATED, table};
 
 const BINS: usize = 16;
@@ -31,7 +34,7 @@ impl Trend {
 
 fn series_json(series: &Series) -> Value {
     let resources = series.resources().into_iter().map(|resource| {
-        let [first, last, min, max] = landmarks(&resource);
+        let [first, last, min, max] = summary(&resource);
         let figures = json!({"first": first, "last": last, "min": min, "max": max});
         (resource.key.to_owned(), figures)
     });
@@ -40,7 +43,11 @@ fn series_json(series: &Series) -> Value {
     });
     json!({
         "name": series.name,
-        "measure": series.measure.label(),
+        "measure": match series.measure {
+            // Scripts match the released wording.
+            Measure::Ratio => "time over the native twin's",
+            other => other.label(),
+        },
         "verdict": series.judgement.verdict.to_string(),
         "reason": series.judgement.reason,
         "samples": series.values.len(),
@@ -53,7 +60,7 @@ fn series_json(series: &Series) -> Value {
 }
 
 /// The first, last, least and greatest reading.
-fn landmarks(resource: &Resource) -> [u64; 4] {
+fn summary(resource: &Resource) -> [u64; 4] {
     let readings = || resource.readings.iter().map(|&(_, reading)| reading);
     [
         readings().next(),
@@ -113,21 +120,21 @@ fn write_figures(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
     )?;
     for (label, change) in [
         ("change, start to end", series.judgement.change),
-        ("its own time alone", series.own_change),
-        ("the twin's time alone", series.twin_change),
+        ("benchmark time alone", series.own_change),
+        ("baseline time alone", series.twin_change),
     ] {
         if let Some(change) = change {
             writeln!(f, "  {label:22} {change}")?;
         }
     }
     for resource in series.resources() {
-        let [first, last, min, max] = landmarks(&resource).map(|reading| match resource.in_bytes {
+        let [first, last, min, max] = summary(&resource).map(|reading| match resource.in_bytes {
             true => format!("{:.1} MiB", reading as f64 / f64::from(1 << 20)),
             false => reading.to_string(),
         });
         writeln!(
             f,
-            "  {:22} {first} to {last} (least {min}, most {max})",
+            "  {:22} {first} to {last} (minimum {min}, maximum {max})",
             resource.label
         )?;
     }

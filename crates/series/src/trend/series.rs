@@ -1,14 +1,15 @@
 //! One judged series, with what a plot of it needs.
 
-use super::{Change, Judgement};
+use super::fit::Change;
+use super::judge::Judgement;
 use crate::soak::Round;
 
 /// What the values of a series are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
-    /// A benchmark's time over its native twin's.
+    /// A benchmark's time over its native baseline's.
     Ratio,
-    /// A benchmark's time, where it has no twin.
+    /// A benchmark's time, where it has no baseline.
     Nanoseconds,
     /// Elapsed time from a log of `time`.
     Seconds,
@@ -20,7 +21,7 @@ impl Measure {
     /// A label for an axis.
     pub fn label(self) -> &'static str {
         match self {
-            Self::Ratio => "time over the native twin's",
+            Self::Ratio => "time over the native baseline's",
             Self::Nanoseconds => "time in ns",
             Self::Seconds => "elapsed time in s",
             Self::Unknown => "value",
@@ -44,7 +45,7 @@ pub struct Series {
     pub judgement: Judgement,
     /// Beside a ratio, the change of the benchmark's own time. It does not enter the verdict.
     pub own_change: Option<Change>,
-    /// Beside a ratio, the change of the twin's time: the machine's drift.
+    /// Beside a ratio, the change of the baseline's time: the machine's drift.
     pub twin_change: Option<Change>,
 }
 
@@ -87,7 +88,7 @@ impl Series {
         let times = |rounds: &[Round]| rounds.iter().map(|round| round.time_ns).collect();
         if unpaired * 2 > rounds.len() {
             warnings.push(format!(
-                "{id}: {unpaired} of {} rounds have no twin, so the machine's drift counts as change",
+                "{id}: {unpaired} of {} rounds have no baseline, so drift of the machine counts as a change",
                 rounds.len()
             ));
             let series = Self::new(Some(id), Measure::Nanoseconds, times(&rounds), 0.0);
@@ -95,21 +96,21 @@ impl Series {
         }
         if unpaired > 0 {
             warnings.push(format!(
-                "{id}: rounds without a twin were left out: {unpaired}"
+                "{id}: rounds without a baseline were left out: {unpaired}"
             ));
             rounds.retain(|round| round.twin_ns.is_some());
         }
         let own: Vec<f64> = times(&rounds);
-        let twin: Vec<f64> = rounds.iter().filter_map(|round| round.twin_ns).collect();
+        let baseline: Vec<f64> = rounds.iter().filter_map(|round| round.twin_ns).collect();
         let ratios = own
             .iter()
-            .zip(&twin)
-            .map(|(own, twin)| own / twin)
+            .zip(&baseline)
+            .map(|(own, baseline)| own / baseline)
             .collect();
         Self {
             rounds,
             own_change: Judgement::of(&own, 0.0).change,
-            twin_change: Judgement::of(&twin, 0.0).change,
+            twin_change: Judgement::of(&baseline, 0.0).change,
             ..Self::new(Some(id), Measure::Ratio, ratios, 0.0)
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Measure, Series};
+use super::series::{Measure, Series};
 use crate::input::numbered_lines;
 use crate::soak::{MAX_ROUNDS, is_time};
 use crate::text::{quoted, without_escapes};
@@ -70,7 +70,7 @@ fn elapsed_field(line: &str) -> Option<&str> {
         .then_some(field)
 }
 
-/// The seconds in `2.08`, `0:02.08`, `1:02:03` or `0m2.080s`, and the worth of the last digit.
+/// The seconds in `2.08`, `0:02.08`, `1:02:03` or `0m2.080s`, and the place value of the last digit.
 fn seconds(field: &str) -> Option<(f64, f64)> {
     // These programs print the locale's decimal sign, and never group thousands.
     let field = field.strip_suffix('s').unwrap_or(field).replace(',', ".");

@@ -66,7 +66,7 @@ fn damaged_files_never_panic_or_print_escapes() {
     let mut accepted = 0;
     for sample in samples.iter().cycle().take(6000) {
         with_file(damaged(sample, &mut rng), |path| {
-            FileKind::of(path).unwrap();
+            FileKind::of(&String::from_utf8_lossy(&std::fs::read(path).unwrap()));
             let outputs = [
                 Histogram::read(path, None).map(|h| {
                     format!(

@@ -2,7 +2,7 @@ use sgx_bench_series::histogram::Histogram;
 use sgx_bench_series::trend::{Trend, Verdict};
 use sgx_bench_series::{FileKind, MAX_FILE_BYTES};
 
-use crate::{SOAK_LOG, SUM_COLUMN, assert_refused, trend_of, with_file};
+use crate::{SOAK_LOG, SUM_COLUMN, assert_refused, trend_of};
 
 pub const TIME_LOG: &str = "\
 run 1 of 4: 64 MiB
@@ -114,7 +114,7 @@ fn files_are_told_apart_by_content() {
         ("Dear reader,\nhello\n", None),
         ("", None),
     ] {
-        assert_eq!(with_file(text, FileKind::of).unwrap(), kind, "{text}");
+        assert_eq!(FileKind::of(text), kind, "{text}");
     }
 }
 

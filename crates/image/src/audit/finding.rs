@@ -1,11 +1,26 @@
-//! Prints findings for people and for programs.
+//! A finding, and its text and JSON forms.
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::json;
+use sgx_bench_text::plain;
 
-use super::Finding;
-use crate::symbols::printable;
+/// One instruction that faults when an enclave executes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// The mnemonic in lower case, such as `cpuid`.
+    pub instruction: String,
+    /// The function that holds it, if the image names one.
+    pub function: Option<String>,
+    /// Its address in the file's own terms, as `objdump` prints it.
+    pub address: u64,
+    /// Its length in bytes, prefixes included.
+    #[serde(skip)]
+    pub length: u8,
+    /// Whether processors with SGX2 allow it.
+    pub sgx1_only: bool,
+}
 
 /// The findings under the functions that hold them, and a count. Ends with a newline.
 pub fn audit_text(findings: &[Finding]) -> String {
@@ -14,7 +29,7 @@ pub fn audit_text(findings: &[Finding]) -> String {
     }
     let mut text = String::new();
     for group in findings.chunk_by(|one, next| one.function == next.function) {
-        text += &printable(group[0].function.as_deref().unwrap_or("(no symbol)"));
+        text += &plain(group[0].function.as_deref().unwrap_or("(no symbol)"));
         text.push('\n');
         for finding in group {
             let note = if finding.sgx1_only {

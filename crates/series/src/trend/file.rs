@@ -1,0 +1,89 @@
+//! Reads a file of times in any supported format, and gives the verdict on all its series.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::judge::Verdict;
+use super::series::Series;
+use super::{column, time_log};
+use crate::soak::{self, Log, Setup};
+use crate::text::printable;
+
+/// A file's series and their verdicts. `Display` gives the output of `sgx-bench trend`, without
+/// the warnings.
+#[derive(Clone, Debug, Default)]
+pub struct Trend {
+    /// The set-up of a soak log.
+    pub setup: Option<Setup>,
+    /// One for each benchmark of a soak log, by id, and none if it has no round yet. Any other
+    /// file has exactly one.
+    pub series: Vec<Series>,
+    /// What the reader left out, a sentence each, without the file's name.
+    pub warnings: Vec<String>,
+}
+
+impl Trend {
+    /// Reads and judges a soak log, a log of `time`, or a column of numbers. Show the user
+    /// [`Trend::warnings`].
+    pub fn read(path: &Path) -> Result<Self> {
+        crate::input::parse_file(path, Self::parse)
+    }
+
+    /// Like [`Trend::read`], for text that is already in memory.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut trend = Self::default();
+        if soak::resembles(text) {
+            trend.add_log(Log::parse(text)?);
+        } else if time_log::resembles(text) {
+            trend
+                .series
+                .push(time_log::parse(text, &mut trend.warnings)?);
+        } else {
+            trend.series.push(column::parse(text, &mut trend.warnings)?);
+        }
+        Ok(trend)
+    }
+
+    /// Creep, a finding, if any series creeps, and stable only if all are.
+    pub fn verdict(&self) -> Verdict {
+        self.worst()
+            .map_or(Verdict::Inconclusive, |series| series.judgement.verdict)
+    }
+
+    /// The series that decides the verdict; among equals, the one that rose most.
+    pub fn worst(&self) -> Option<&Series> {
+        let percent = |series: &Series| series.judgement.change.map_or(f64::MIN, |c| c.percent);
+        self.series.iter().max_by(|a, b| {
+            let by_verdict = a.judgement.verdict.cmp(&b.judgement.verdict);
+            by_verdict.then(percent(a).total_cmp(&percent(b)))
+        })
+    }
+
+    fn add_log(&mut self, log: Log) {
+        if log.setup.is_none() {
+            self.warnings.push("the log ends within its header".into());
+        } else if log.torn_bytes > 0 {
+            self.warnings
+                .push("the last line is unfinished, and was left out".into());
+        }
+        self.setup = log.setup.map(|Setup { simulated, facts }| {
+            let facts = facts
+                .iter()
+                .map(|(key, value)| (printable(key), printable(value)));
+            Setup {
+                simulated,
+                facts: facts.collect(),
+            }
+        });
+        for (id, rounds) in log.benchmarks {
+            self.series
+                .push(Series::of_rounds(printable(id), rounds, &mut self.warnings));
+        }
+    }
+}
+
+pub(crate) fn resembles(text: &str) -> bool {
+    let is_json = text.trim_start().starts_with('{') && text.trim_end().ends_with('}');
+    !is_json && (time_log::resembles(text) || column::resembles(text))
+}
