@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibrate;
+mod estimate;
 mod files;
 mod inspect;
 mod latency;
@@ -25,6 +26,7 @@ Examples:
   sgx-bench run 'p256_sign/' --cpu 2        Signing with both libraries, on one CPU
   sgx-bench latency -m -p 90 -D 1m -h 1000  Wake-up latency, as cyclictest gives it
   sgx-bench soak --duration 6h              Does an enclave slow down over hours?
+  sgx-bench estimate run.json               What would a simulated run cost on hardware?
   sgx-bench compare old.json new.json       Exit 1 on a regression
   sgx-bench report a.json b.json --out site One page from two records
 
@@ -39,6 +41,7 @@ enum Command {
     Doctor(inspect::Doctor),
     Audit(inspect::Audit),
     Compare(files::Compare),
+    Estimate(estimate::Estimate),
     Report(files::Report),
     Export(files::Export),
     Latency(latency::Latency),
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(command) => command.execute(),
         Command::Audit(command) => command.execute(),
         Command::Compare(command) => command.execute(),
+        Command::Estimate(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Export(command) => command.execute(),
         Command::Histogram(command) => command.execute(),

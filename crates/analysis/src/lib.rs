@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod compare;
+pub mod estimate;
 pub mod export;
 mod facts;
 pub mod labels;

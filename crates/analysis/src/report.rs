@@ -2,6 +2,7 @@
 //! It needs no script and no network.
 
 mod chart;
+mod estimates;
 mod findings;
 mod html;
 mod input;

@@ -217,6 +217,8 @@ pub enum Role {
     Creation,
     /// An operation creates an enclave, works in it and destroys it.
     Lifecycle,
+    /// An operation verifies one local report, and does nothing else.
+    VerifyReport,
     /// Any other work, and any role of a later version.
     #[serde(other)]
     Work,

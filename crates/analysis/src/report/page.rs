@@ -7,7 +7,7 @@ use sgx_bench_series::trend::Trend;
 use super::html::{Section, warnings};
 use super::input::Named;
 use super::run::{self, Run};
-use super::{findings, latency, ratios, setup, soak, split, sweeps, tables};
+use super::{estimates, findings, latency, ratios, setup, soak, split, sweeps, tables};
 use crate::labels::Labels;
 use sgx_bench_record::Status;
 use sgx_bench_text::group::{distinct, grouped};
@@ -27,6 +27,7 @@ pub(super) fn render(
     let charted = run::charted(runs);
     let sections: Vec<Section> = [
         findings_section(&charted),
+        estimates::section(&charted),
         ratios::overhead(&charted),
         ratios::libraries(&charted),
         sweeps::section(&charted),

@@ -1,11 +1,11 @@
-//! Splits each operation's cost into its transitions and its work.
+//! Splits each operation's time on hardware into its transitions and its work.
 
 use maud::{Markup, html};
 
 use super::html::{Section, marked};
 use super::run::{Run, measured};
 use crate::units;
-use sgx_bench_record::{Measurement, Record, RuntimeKind};
+use sgx_bench_record::{Measurement, Record, Role, RuntimeKind};
 
 /// Benchmarks whose transitions take less than this share are folded away.
 const NOTABLE_SHARE: f64 = 0.05;
@@ -20,31 +20,30 @@ struct Split {
 
 impl Split {
     fn of(record: &Record, result: &Measurement) -> Option<Self> {
-        // These are the yardsticks, or their calls are of another kind, or overlap in time.
-        let apart = [
-            "ecall_empty",
-            "ocall_empty",
-            "ecall_switchless",
-            "ocall_switchless",
-            "ecall_threads",
-        ];
-        if apart.contains(&result.workload()) || record.kind(&result.runtime) == RuntimeKind::Native
-        {
+        // The others set the prices, or their calls are of another kind, or overlap in time.
+        let is_split = !matches!(
+            result.role(),
+            Role::EmptyEcall
+                | Role::EmptyOcall
+                | Role::SwitchlessEcall
+                | Role::SwitchlessOcall
+                | Role::Parallel
+        );
+        if !is_split || record.kind(&result.runtime) != RuntimeKind::Hardware {
             return None;
         }
-        let cost = |calls: Option<f64>, yardstick: &str| match calls? {
-            0.0 => Some(0.0),
-            calls => Some(
-                calls
-                    * record
-                        .find(&format!("{yardstick}/{}", result.runtime))?
-                        .median_ns?,
-            ),
+        let cost = |calls: Option<f64>, role: Role| {
+            let is_empty_call =
+                |other: &&Measurement| other.runtime == result.runtime && other.role() == role;
+            match calls? {
+                0.0 => Some(0.0),
+                calls => Some(calls * record.measured().find(is_empty_call)?.time_ns()?),
+            }
         };
         let transitions_ns =
-            cost(result.ecalls, "ecall_empty")? + cost(result.ocalls, "ocall_empty")?;
+            cost(result.own_ecalls(), Role::EmptyEcall)? + cost(result.ocalls, Role::EmptyOcall)?;
         (transitions_ns > 0.0).then_some(Self {
-            total_ns: result.median_ns?,
+            total_ns: result.time_ns()?,
             transitions_ns,
         })
     }
@@ -93,7 +92,8 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
         title: "Transition and work",
         body: html! {
             p {
-                "An estimate: an operation's counted ECALLs and OCALLs at the price of empty ones in the same "
+                "Times measured on hardware, split by an estimate: an operation's counted ECALLs and OCALLs at "
+                "the price of empty ones in the same "
                 "runtime, timed at another moment. The rest is work, with copying and the caches that a "
                 "transition leaves cold."
             }
