@@ -10,7 +10,7 @@ use super::Outcome;
 use sgx_bench_host::streams::print;
 use sgx_bench_runtimes::worker;
 
-/// Say whether this machine can run each runtime, and whether it will measure well
+/// Check which runtimes this machine can run, and what would disturb measurements
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits 1 when hw cannot run.\n\nExample:\n  cpuid -r > server.txt && sgx-bench doctor --cpuid server.txt"
@@ -20,7 +20,7 @@ pub struct Doctor {
     #[arg(long)]
     json: bool,
 
-    /// Judge the CPU from this saved output of `cpuid -r`
+    /// Check the CPU in this saved output of `cpuid -r`, or AIDA64 CPUID dump, instead of this machine's
     #[arg(long, value_name = "FILE")]
     cpuid: Option<PathBuf>,
 }
@@ -43,7 +43,7 @@ impl Doctor {
 /// List the instructions in an image that are illegal in an enclave
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 1 when there is one.\n\nExample:\n  sgx-bench audit enclave.signed.so"
+    after_help = "Exits 1 when it finds one. Shared libraries that the file needs are not examined.\n\nExample:\n  sgx-bench audit enclave.signed.so"
 )]
 pub struct Audit {
     /// Any x86-64 ELF file

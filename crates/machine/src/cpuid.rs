@@ -1,8 +1,9 @@
-//! What CPUID says about SGX. Intel's manual, volume 3D, defines the bits.
+//! What CPUID says about SGX and about the features that sim-builtin needs. Intel's manual, volume 3D, defines the bits.
 
-use std::arch::x86_64::__cpuid_count;
+use std::arch::x86_64::{__cpuid_count, _xgetbv};
 
 pub(crate) const FEATURES_LEAF: u32 = 7;
+const XSAVE_LEAF: u32 = 0xD;
 pub(crate) const SGX_LEAF: u32 = 0x12;
 pub(crate) const FIRST_EPC_SUBLEAF: u32 = 2;
 
@@ -27,6 +28,12 @@ pub(crate) struct Cpu {
     /// Unknown where a dump leaves out leaf 1.
     pub hypervisor: Option<bool>,
     pub epc_section_bytes: Vec<u64>,
+    pub vendor: Option<String>,
+    /// The CPU has XSAVE, and the kernel has enabled it. `is_x86_feature_detected!` cannot tell:
+    /// it reports XSAVE and its variants only together with AVX.
+    pub xsave: bool,
+    pub xsavec: bool,
+    pub rdrand: bool,
 }
 
 impl Cpu {
@@ -61,7 +68,16 @@ impl Cpu {
                 u64::from(section.edx & 0xF_FFFF) << 32 | u64::from(section.ecx & 0xFFFF_F000)
             })
             .collect();
+        let Registers { ebx, ecx, edx, .. } = leaf(0, 0);
+        let vendor = [ebx, edx, ecx].map(u32::to_le_bytes).concat();
+        let xsave = bit(leaf(1, 0).ecx, 26) && bit(leaf(1, 0).ecx, 27);
         Cpu {
+            vendor: String::from_utf8(vendor)
+                .ok()
+                .filter(|name| !name.contains('\0')),
+            xsave,
+            xsavec: xsave && bit(leaf(XSAVE_LEAF, 1).eax, 1),
+            rdrand: bit(leaf(1, 0).ecx, 30),
             sgx,
             sgx1: bit(sgx_leaf(0).eax, 0),
             sgx2: bit(sgx_leaf(0).eax, 1),
@@ -74,6 +90,18 @@ impl Cpu {
     pub fn epc_bytes(&self) -> Option<u64> {
         Some(self.epc_section_bytes.iter().sum()).filter(|&bytes| bytes > 0)
     }
+}
+
+/// The register XCR0, which lists the state that XSAVE saves, or `None` without XSAVE.
+#[allow(unsafe_code)]
+pub fn xcr0() -> Option<u64> {
+    // SAFETY: XGETBV only reads a register, and the OSXSAVE bit says that it may be executed.
+    Cpu::this_one().xsave.then(|| unsafe { _xgetbv(0) })
+}
+
+/// Whether the XSAVEC instruction may be executed.
+pub fn has_xsavec() -> bool {
+    Cpu::this_one().xsavec
 }
 
 fn bit(register: u32, index: u32) -> bool {
@@ -113,6 +141,38 @@ mod tests {
         });
         assert!(cpu.sgx && !cpu.sgx1);
         assert_eq!(cpu.epc_bytes(), None);
+    }
+
+    #[test]
+    fn xsave_needs_the_kernels_support_but_not_avx() {
+        let with = |ecx| {
+            Cpu::decode(|leaf, _| match leaf {
+                1 => Registers {
+                    ecx,
+                    ..Registers::default()
+                },
+                _ => Registers {
+                    eax: 0xF,
+                    ..Registers::default()
+                },
+            })
+        };
+        let able = with(3 << 26);
+        assert!(able.xsave && able.xsavec && !able.rdrand);
+        assert!(!with(1 << 26).xsave && !with(1 << 26).xsavec);
+    }
+
+    #[test]
+    fn this_cpu_agrees_with_the_kernel() {
+        let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+        let field = |name| crate::sysfs::field(&cpuinfo, name);
+        assert_eq!(Cpu::this_one().vendor.as_deref(), field("vendor_id"));
+        let has_xsave = field("flags")
+            .unwrap()
+            .split(' ')
+            .any(|flag| flag == "xsave");
+        // Bit 0, the x87 state, is always set.
+        assert_eq!(xcr0().map(|xcr0| xcr0 & 1), has_xsave.then_some(1));
     }
 
     #[test]

@@ -13,6 +13,8 @@ use crate::sysfs::{field, names, numbered, read};
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Facts {
     pub cpu: String,
+    /// CPUID's vendor string, such as `GenuineIntel`.
+    pub vendor: Option<String>,
     /// The logical CPUs that are online.
     pub cpus: Option<u32>,
     pub microcode: Option<String>,
@@ -51,6 +53,7 @@ impl Facts {
             cpu: field(&cpuinfo, "model name")
                 .unwrap_or("unknown CPU")
                 .to_owned(),
+            vendor: cpu.vendor.clone(),
             cpus: u32::try_from(online).ok().filter(|&count| count > 0),
             microcode: field(&cpuinfo, "microcode").map(str::to_owned),
             kernel: read(root.join("proc/sys/kernel/osrelease")),
@@ -136,11 +139,13 @@ mod tests {
         let cpu = Cpu {
             epc_section_bytes: vec![4096, 8192],
             hypervisor: Some(false),
+            vendor: Some("GenuineIntel".into()),
             ..Cpu::default()
         };
         let facts = Facts::below(root.path(), &cpu);
         let expected = Facts {
             cpu: "Xeon".into(),
+            vendor: Some("GenuineIntel".into()),
             cpus: Some(2),
             microcode: Some("0xf4".into()),
             kernel: Some("6.8.0".into()),

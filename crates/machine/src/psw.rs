@@ -49,7 +49,26 @@ pub fn psw_urts(sdk: Option<&Sdk>) -> Result<PathBuf> {
     }
 }
 
+/// The version of the PSW that [`psw_urts`] finds, such as `2.26.100.0`.
+pub fn psw_version(sdk: Option<&Sdk>) -> Option<String> {
+    match Psw::find(sdk) {
+        Psw::Found { version, .. } => Some(version),
+        Psw::OnlyStub(_) | Psw::Absent => None,
+    }
+}
+
 impl Psw {
+    /// Whether it is installed and works with the out-of-tree driver, which release 2.28 dropped.
+    pub(crate) fn accepts_legacy_driver(&self) -> bool {
+        let Psw::Found { version, .. } = self else {
+            return false;
+        };
+        let parts = version
+            .split('.')
+            .map_while(|part| part.parse::<u32>().ok());
+        parts.lt([2, 28])
+    }
+
     pub(crate) fn find(sdk: Option<&Sdk>) -> Psw {
         let mut folders = Vec::new();
         if let Some(list) = variable("LD_LIBRARY_PATH") {

@@ -4,7 +4,15 @@ use std::process::Command;
 
 /// The exit status and standard error.
 fn preflight(variables: &[(&str, &str)]) -> (Option<i32>, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sgx-bench-preflight"));
+    preflight_under(&[], variables)
+}
+
+/// Like [`preflight`], as the last argument of a wrapper command.
+fn preflight_under(wrapper: &[&str], variables: &[(&str, &str)]) -> (Option<i32>, String) {
+    let mut command = Command::new("env");
+    command
+        .args(wrapper)
+        .arg(env!("CARGO_BIN_EXE_sgx-bench-preflight"));
     for name in sgx_bench_machine::Mode::VARIABLES {
         command.env_remove(name);
     }
@@ -23,13 +31,21 @@ fn simulation_passes_silently_and_empty_is_unset() {
         ("SGX_MODE", ""),
         ("SGX_SDK", ""),
         ("SGX_DEBUG", ""),
+        ("TMPDIR", ""),
+        ("OPENSSL_NO_VENDOR", "0"),
     ];
     assert_eq!(preflight(&variables), (Some(0), String::new()));
 }
 
 #[test]
 fn a_wrong_variable_is_named() {
-    for name in ["SGX_MODE", "SGX_SIMULATOR", "SGX_SDK", "SGX_DEBUG"] {
+    for name in [
+        "SGX_MODE",
+        "SGX_SIMULATOR",
+        "SGX_SDK",
+        "SGX_DEBUG",
+        "TMPDIR",
+    ] {
         let (status, message) = preflight(&[(name, "/nonsense")]);
         assert_eq!(status, Some(2));
         assert!(
@@ -59,4 +75,57 @@ fn hardware_without_an_sdk_lists_the_other_causes_too() {
             "{message}"
         );
     }
+}
+
+const BUILTIN: (&str, &str) = ("SGX_SIMULATOR", "builtin");
+
+fn works(command: &[&str]) -> bool {
+    let output = Command::new("env").args(command).output();
+    output.is_ok_and(|output| output.status.success())
+}
+
+#[test]
+fn the_systems_openssl_is_refused_before_the_build() {
+    for value in ["1", ""] {
+        let (status, message) = preflight(&[BUILTIN, ("OPENSSL_NO_VENDOR", value)]);
+        assert_eq!(status, Some(2));
+        assert!(message.contains("Unset OPENSSL_NO_VENDOR"), "{message}");
+    }
+}
+
+#[test]
+fn sim_builtin_needs_xsave_and_rdrand_but_not_avx() {
+    if !works(&["qemu-x86_64", "--version"]) {
+        assert!(std::env::var_os("CI").is_none(), "CI needs qemu-user");
+        eprintln!("skipped: qemu-x86_64 is not installed");
+        return;
+    }
+    for (model, status, cause) in [
+        ("Denverton", 0, ""),
+        ("Denverton,-rdrand", 2, "lacks RDRAND."),
+        ("Nehalem", 2, "lacks XSAVE and RDRAND."),
+    ] {
+        let (found, message) = preflight_under(&["qemu-x86_64", "-cpu", model], &[BUILTIN]);
+        assert!(
+            found == Some(status) && message.contains(cause),
+            "{model}: {message}"
+        );
+    }
+}
+
+#[test]
+fn a_noexec_tmpdir_is_refused() {
+    let unshare = ["unshare", "--map-root-user", "--mount", "sh", "-c"];
+    if !works(&[&unshare[..], &["true"]].concat()) {
+        eprintln!("skipped: this user cannot create a mount namespace");
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"mount -t tmpfs -o noexec none "$TMPDIR" && exec "$0""#;
+    let (status, message) = preflight_under(
+        &[&unshare[..], &[script]].concat(),
+        &[BUILTIN, ("TMPDIR", folder.path().to_str().unwrap())],
+    );
+    assert_eq!(status, Some(2));
+    assert!(message.contains("noexec. Set TMPDIR"), "{message}");
 }

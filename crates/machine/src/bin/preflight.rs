@@ -14,7 +14,9 @@ fn main() -> ExitCode {
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };
-    // With standard error closed, the status alone has to tell.
-    let _ = writeln!(std::io::stderr(), "error: {error:#}");
+    let message = format!("{error:#}");
+    let lines: Vec<_> = message.lines().map(sgx_bench_text::plain).collect();
+    // If standard error is closed, the exit status still reports the failure.
+    let _ = writeln!(std::io::stderr(), "error: {}", lines.join("\n"));
     ExitCode::from(2)
 }

@@ -9,7 +9,7 @@ use rustix::fs::{StatVfsMountFlags, statvfs};
 
 use crate::sysfs;
 
-/// The only driver that works without flexible launch control.
+/// Intel's out-of-tree driver, the only one that works without flexible launch control.
 pub const LEGACY_NAME: &str = "/dev/isgx";
 
 /// In the order in which Intel's loader tries them. It takes the first that opens.
@@ -72,7 +72,7 @@ impl Device {
 
 fn group_with_access(root: &Path, device: &Path) -> Option<String> {
     let metadata = fs::metadata(device).ok()?;
-    // Joining root's group is no advice to give.
+    // Never advise joining root's group.
     if metadata.mode() & 0o060 != 0o060 || metadata.gid() == 0 {
         return None;
     }

@@ -1,7 +1,8 @@
-//! Reading the output of `cpuid -r`, whose lines have this form:
+//! Reads the output of `cpuid -r`, or a CPUID dump from AIDA64. Their lines have these forms:
 //!
 //! ```text
 //! 0x00000007 0x00: eax=0x00000000 ebx=0x029c6fbf ecx=0x40000000 edx=0x9c002e00
+//! CPUID 00000007: 00000000-029C6FBF-40000000-9C002E00 [SL 00]
 //! ```
 
 use std::collections::BTreeMap;
@@ -16,7 +17,8 @@ use crate::cpuid::{Cpu, FEATURES_LEAF, FIRST_EPC_SUBLEAF, Registers, SGX_LEAF};
 const MAX_BYTES: u64 = 32 << 20;
 
 /// One CPU's answers, by leaf and subleaf.
-type Leaves = BTreeMap<(u32, u32), Registers>;
+type Leaves = BTreeMap<Key, Registers>;
+type Key = (u32, u32);
 
 pub fn read(path: &Path) -> Result<Cpu> {
     let parsed = read_text(path, MAX_BYTES).and_then(|text| parse(&text));
@@ -59,13 +61,22 @@ fn parse(text: &str) -> Result<Cpu> {
 fn split_cpus(text: &str) -> Result<Vec<Leaves>> {
     let mut cpus = Vec::new();
     let mut current = Leaves::new();
+    let mut previous = None;
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-        if !is_register_line(line) {
+        let parsed = if line.starts_with('#') {
             continue;
-        }
-        let Some((key, registers)) = parse_line(line) else {
+        } else if let Some((leaf, values)) = aida_leaf(line) {
+            parse_aida_line(leaf, values, previous)
+        } else if line.starts_with("0x0000") || line.contains("eax=0x") {
+            parse_line(line)
+        } else {
+            // A heading, a prompt or a note.
+            continue;
+        };
+        let Some((key, registers)) = parsed else {
             bail!("line {number} is cut short or damaged");
         };
+        previous = Some(key);
         // Leaf 0 starts a CPU, also where the `CPU n:` headings were stripped.
         if key == (0, 0) && current.contains_key(&key) && current.len() > 1 {
             cpus.push(std::mem::take(&mut current));
@@ -85,37 +96,62 @@ fn split_cpus(text: &str) -> Result<Vec<Leaves>> {
     Ok(cpus)
 }
 
-/// Anything else is a heading, a prompt or a note.
-fn is_register_line(line: &str) -> bool {
-    !line.starts_with('#') && (line.starts_with("0x0000") || line.contains("eax=0x"))
+/// Requiring all eight digits catches a file that ends inside a number.
+fn eight_hex_digits(word: &str) -> Option<u32> {
+    u32::from_str_radix(word, 16)
+        .ok()
+        .filter(|_| word.len() == 8)
 }
 
-fn parse_line(line: &str) -> Option<((u32, u32), Registers)> {
+/// The leaf and the rest of the line. AIDA64's headings also begin with `CPUID`.
+fn aida_leaf(line: &str) -> Option<(u32, &str)> {
+    let rest = line.split_once("cpuid")?.1.trim_start();
+    let (leaf, values) = rest.split_once(|c: char| c == ':' || c.is_whitespace())?;
+    Some((eight_hex_digits(leaf)?, values))
+}
+
+fn parse_aida_line(leaf: u32, values: &str, previous: Option<Key>) -> Option<(Key, Registers)> {
+    let words = values.split(|c: char| ":-".contains(c) || c.is_whitespace());
+    let mut words = words.filter(|word| !word.is_empty());
+    let mut register = || eight_hex_digits(words.next()?);
+    let registers = Registers {
+        eax: register()?,
+        ebx: register()?,
+        ecx: register()?,
+        edx: register()?,
+    };
+    let subleaf = match (values.split_once("[sl"), previous) {
+        (Some((_, tag)), _) => u32::from_str_radix(tag.split_once(']')?.0.trim(), 16).ok()?,
+        // Older versions list the subleaves in order, without their numbers.
+        (None, Some((same, subleaf))) if same == leaf => subleaf.checked_add(1)?,
+        (None, _) => 0,
+    };
+    // Two lines run together would lose the second.
+    aida_leaf(values)
+        .is_none()
+        .then_some(((leaf, subleaf), registers))
+}
+
+fn parse_line(line: &str) -> Option<(Key, Registers)> {
     let hex = |word: &str| u32::from_str_radix(word.strip_prefix("0x")?, 16).ok();
     // A quoting mark or a log's time stamp may come first.
     let (address, values) = line[line.find("0x")?..].split_once(':')?;
     let mut address = address.split_whitespace();
     let key = (hex(address.next()?)?, address.next().map_or(Some(0), hex)?);
     let mut values = values.split_whitespace();
-    // Demanding all eight digits catches a file that ends inside a number.
-    let mut register = |name: &str| {
-        hex(values
-            .next()?
-            .strip_prefix(name)
-            .filter(|word| word.len() == "0x00000000".len())?)
-    };
+    let mut register = |name| eight_hex_digits(values.next()?.strip_prefix(name)?);
     let registers = Registers {
-        eax: register("eax=")?,
-        ebx: register("ebx=")?,
-        ecx: register("ecx=")?,
-        edx: register("edx=")?,
+        eax: register("eax=0x")?,
+        ebx: register("ebx=0x")?,
+        ecx: register("ecx=0x")?,
+        edx: register("edx=0x")?,
     };
     // Two lines run together would lose the second.
     (!values.any(|word| word.starts_with("eax="))).then_some((key, registers))
 }
 
 /// Fails with the leaf and subleaf whose absence would otherwise read as an absent feature.
-fn decode(leaves: &Leaves) -> Result<Cpu, (u32, u32)> {
+fn decode(leaves: &Leaves) -> Result<Cpu, Key> {
     let cpu =
         Cpu::decode(|leaf, subleaf| leaves.get(&(leaf, subleaf)).copied().unwrap_or_default());
     let highest = leaves.get(&(0, 0)).ok_or((0, 0))?.eax;
@@ -154,6 +190,8 @@ mod tests {
             launch_control: true,
             hypervisor: Some(false),
             epc_section_bytes: vec![8 << 30, (4 << 30) + (1 << 20)],
+            vendor: Some("GenuineIntel".into()),
+            ..Cpu::default()
         }
     }
 
@@ -186,6 +224,27 @@ mod tests {
             std::fs::write(&file, bytes).unwrap();
             assert_eq!(read(file.path()).unwrap(), expected());
         }
+    }
+
+    #[test]
+    fn aida64_dumps_are_read_with_or_without_subleaf_numbers() {
+        const AIDA: &str = include_str!("../../tests/cpuid/aida64.txt");
+        let unnumbered: Vec<_> = AIDA
+            .lines()
+            .filter_map(|line| line.split(" [SL").next())
+            .collect();
+        for dump in [
+            AIDA.to_owned(),
+            AIDA.repeat(2),
+            AIDA.replace(": ", "  \t"),
+            unnumbered.join("\n"),
+        ] {
+            let cpu = parse(&dump).unwrap();
+            assert!(cpu.sgx1 && !cpu.sgx2 && cpu.launch_control, "{dump}");
+            assert_eq!(cpu.epc_section_bytes, [0x5d8_0000]);
+        }
+        assert!(error(&AIDA.replace("05D80001-00000000", "05D8")).contains("line 12 "));
+        assert!(error(&AIDA.replace("[SL 02]", "[SL 03]")).contains("subleaf 2 is missing"));
     }
 
     #[test]

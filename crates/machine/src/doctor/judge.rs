@@ -1,5 +1,7 @@
 //! Turns a survey into checks, without accessing the machine.
 
+use std::path::PathBuf;
+
 use sgx_bench_text::units;
 
 use super::device::{self, Access, Device};
@@ -8,6 +10,7 @@ use super::survey::{SdkState, Survey};
 use crate::cpuid::Cpu;
 use crate::disturbance::Disturbance;
 use crate::facts::Facts;
+use crate::prerequisites::{CPU_REMEDY, TEMP_REMEDY};
 use crate::psw::{self, Psw};
 use crate::sdk;
 
@@ -27,10 +30,13 @@ pub(crate) fn judge(survey: &Survey) -> Diagnosis {
         sdk,
         psw,
         facts,
+        builtin_obstacle,
+        temp_folder,
     } = survey;
-    let legacy_driver = device
-        .as_ref()
-        .is_some_and(|device| device.name == device::LEGACY_NAME);
+    let legacy_driver = psw.accepts_legacy_driver()
+        && device
+            .as_ref()
+            .is_some_and(|device| device.name == device::LEGACY_NAME);
     // Without SGX1 these follow from it, and would bury the one cause.
     let given_sgx1 = if cpu.sgx1 { Needed } else { Advice };
 
@@ -39,13 +45,17 @@ pub(crate) fn judge(survey: &Survey) -> Diagnosis {
         (Advice, sgx2(cpu)),
         (
             if legacy_driver { Advice } else { given_sgx1 },
-            launch_control(cpu, legacy_driver),
+            launch_control(cpu, legacy_driver, psw),
         ),
         (given_sgx1, epc(cpu)),
-        (Needed, device_access(device.as_ref())),
+        (Needed, device_access(device.as_ref(), psw)),
     ];
     weighed.extend(device.as_ref().map(|device| (Needed, device_mount(device))));
-    weighed.extend([(Needed, sdk_installed(sdk)), (Needed, psw_installed(psw))]);
+    weighed.extend([
+        (Needed, sdk_installed(sdk)),
+        (Needed, psw_installed(psw)),
+        (Needed, tmpdir(temp_folder)),
+    ]);
     weighed.extend(Disturbance::ALL.map(|disturbance| (Advice, undisturbed(disturbance, facts))));
 
     let hw_blocked_by: Vec<String> = weighed
@@ -54,7 +64,12 @@ pub(crate) fn judge(survey: &Survey) -> Diagnosis {
         .map(|(_, check)| check.name.clone())
         .collect();
     let mut checks: Vec<Check> = weighed.into_iter().map(|(_, check)| check).collect();
-    checks.extend([sim_builtin(), sim_intel(sdk), hw(&hw_blocked_by)]);
+    let simulators = [sim_builtin(builtin_obstacle.as_deref()), sim_intel(sdk)];
+    checks.extend(simulators.map(|check| match temp_folder {
+        Err(_) if check.ok => blocked_by(&check.name, "tmpdir"),
+        _ => check,
+    }));
+    checks.push(hw(&hw_blocked_by));
     Diagnosis {
         cpuid_file: None,
         epc_bytes: cpu.epc_bytes(),
@@ -126,7 +141,7 @@ fn sgx2(cpu: &Cpu) -> Check {
     }
 }
 
-fn launch_control(cpu: &Cpu, legacy_driver: bool) -> Check {
+fn launch_control(cpu: &Cpu, legacy_driver: bool, psw: &Psw) -> Check {
     let name = "launch-control";
     if !cpu.sgx1 {
         follows_from_sgx1(name)
@@ -139,11 +154,17 @@ fn launch_control(cpu: &Cpu, legacy_driver: bool) -> Check {
             "Install libsgx-launch, keep the aesmd service running, and leave SGX_DEBUG at 1.",
         )
     } else {
+        let otherwise = if psw.accepts_legacy_driver() {
+            "install Intel's out-of-tree driver (isgx), which the installed PSW still accepts"
+        } else {
+            "use another CPU: PSW 2.28 and later require it"
+        };
         fail(
             name,
-            "not flexible, which the kernel's own SGX driver requires",
-            "Unlock SGX launch control in the firmware setup. If the CPU lacks it, install \
-             Intel's out-of-tree driver (isgx).",
+            "not flexible, but the kernel's SGX driver requires flexible launch control",
+            format!(
+                "Unlock SGX launch control in the firmware setup. If the CPU lacks it, {otherwise}."
+            ),
         )
     }
 }
@@ -170,7 +191,7 @@ fn epc(cpu: &Cpu) -> Check {
     }
 }
 
-fn device_access(device: Option<&Device>) -> Check {
+fn device_access(device: Option<&Device>, psw: &Psw) -> Check {
     let name = "device";
     let Some(Device {
         name: path, access, ..
@@ -178,11 +199,21 @@ fn device_access(device: Option<&Device>) -> Check {
     else {
         return fail(
             name,
-            format!("no SGX device: none of {} exists", device::NAMES.join(", ")),
+            "no SGX device: /dev/sgx_enclave does not exist",
             "Enable SGX in the firmware, and boot Linux 5.11 or later with CONFIG_X86_SGX. Start \
              a container with `--device /dev/sgx_enclave`.",
         );
     };
+    if *path == device::LEGACY_NAME && !psw.accepts_legacy_driver() {
+        return fail(
+            name,
+            format!(
+                "{path} belongs to Intel's out-of-tree driver, which PSW 2.28 and later refuse"
+            ),
+            "Remove that driver, and boot Linux 5.11 or later with CONFIG_X86_SGX, which provides \
+             /dev/sgx_enclave.",
+        );
+    }
     match access {
         Access::Granted => pass(name, format!("{path} opens for reading and writing")),
         Access::Denied { group } => {
@@ -243,11 +274,30 @@ fn undisturbed(disturbance: Disturbance, facts: &Facts) -> Check {
     }
 }
 
-fn sim_builtin() -> Check {
-    pass(
-        "sim-builtin",
-        "can run: `make bench-sim SGX_SIMULATOR=builtin`",
+fn tmpdir(folder: &Result<PathBuf, String>) -> Check {
+    match folder {
+        Ok(folder) => pass(
+            "tmpdir",
+            format!("{} is writable and allows execution", folder.display()),
+        ),
+        Err(cause) => fail("tmpdir", cause, TEMP_REMEDY),
+    }
+}
+
+fn blocked_by(runtime: &str, check: &str) -> Check {
+    fail(
+        runtime,
+        format!("cannot run, because of: {check}"),
+        format!("Follow the remedy for {check}."),
     )
+}
+
+fn sim_builtin(obstacle: Option<&str>) -> Check {
+    let name = "sim-builtin";
+    match obstacle {
+        None => pass(name, "can run: `make bench-sim SGX_SIMULATOR=builtin`"),
+        Some(cause) => fail(name, format!("cannot run: {cause}"), CPU_REMEDY),
+    }
 }
 
 fn sim_intel(state: &SdkState) -> Check {
@@ -262,21 +312,17 @@ fn sim_intel(state: &SdkState) -> Check {
             "cannot run: the SDK has no lib64/libsgx_urts_sim.so",
             sdk::INSTALL,
         ),
-        SdkState::Misnamed(_) | SdkState::Absent => fail(
-            name,
-            "cannot run, because of: sdk",
-            "Follow the remedy for sdk.",
-        ),
+        SdkState::Misnamed(_) | SdkState::Absent => blocked_by(name, "sdk"),
     }
 }
 
-fn hw(blocked_by: &[String]) -> Check {
-    if blocked_by.is_empty() {
+fn hw(blockers: &[String]) -> Check {
+    if blockers.is_empty() {
         return pass("hw", "can run: `make bench-hw`");
     }
     fail(
         "hw",
-        format!("cannot run, because of: {}", blocked_by.join(", ")),
-        "Follow the remedy of each, or run `make bench-sim`, which needs none of them.",
+        format!("cannot run, because of: {}", blockers.join(", ")),
+        "Follow the remedy for each, or run `make bench-sim`, which needs no SGX and no SDK.",
     )
 }

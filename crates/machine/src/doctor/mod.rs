@@ -19,7 +19,7 @@ pub(crate) use survey::Survey;
 use crate::cpuid::Cpu;
 use crate::sdk::Sdk;
 
-/// Judges this machine, with the CPU of a saved `cpuid -r` dump if one is given.
+/// Judges this machine, with the CPU of a saved CPUID dump if one is given.
 /// Only a bad dump is an error.
 pub fn examine(cpuid_dump: Option<&Path>) -> Result<Diagnosis> {
     let cpu = cpuid_dump.map_or_else(|| Ok(Cpu::this_one()), dump::read)?;

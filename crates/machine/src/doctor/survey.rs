@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::device::Device;
 use crate::cpuid::Cpu;
 use crate::facts::Facts;
+use crate::prerequisites::{check_builtin_cpu, check_temp_folder};
 use crate::psw::Psw;
 use crate::sdk::Sdk;
 
@@ -17,6 +18,9 @@ pub(crate) struct Survey {
     pub(super) sdk: SdkState,
     pub(super) psw: Psw,
     pub(super) facts: Facts,
+    /// Why this machine's own CPU cannot run sim-builtin, if it cannot.
+    pub(super) builtin_obstacle: Option<String>,
+    pub(super) temp_folder: Result<PathBuf, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +38,10 @@ pub(super) enum SdkState {
 impl Survey {
     pub(crate) fn collect(cpu: Cpu, sdk: Result<Option<Sdk>>) -> Survey {
         Survey {
+            builtin_obstacle: check_builtin_cpu(&Cpu::this_one())
+                .err()
+                .map(|cause| cause.to_string()),
+            temp_folder: check_temp_folder().map_err(|cause| cause.to_string()),
             device: Device::find(Path::new("/")),
             psw: Psw::find(sdk.as_ref().ok().and_then(Option::as_ref)),
             sdk: match sdk {

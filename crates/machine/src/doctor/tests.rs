@@ -16,6 +16,7 @@ fn ready_machine() -> Survey {
             launch_control: true,
             hypervisor: Some(false),
             epc_section_bytes: vec![64 << 20, 32 << 20],
+            ..Cpu::default()
         },
         device: Some(Device {
             name: "/dev/sgx_enclave",
@@ -32,6 +33,8 @@ fn ready_machine() -> Survey {
             version: "2.26".into(),
         },
         facts: Facts::default(),
+        builtin_obstacle: None,
+        temp_folder: Ok("/tmp".into()),
     }
 }
 
@@ -177,6 +180,47 @@ fn advice_does_not_block() {
     assert_eq!(
         failing(&diagnosis).join(" "),
         "sgx2 launch-control governor turbo smt virtual-machine load clock-source"
+    );
+}
+
+#[test]
+fn the_out_of_tree_driver_counts_only_before_psw_2_28() {
+    for (version, accepted) in [
+        ("2.9.101.2", true),
+        ("2.27.100.1", true),
+        ("2.28", false),
+        ("2.28.100.1", false),
+        ("3.0.0.0", false),
+    ] {
+        let machine = |name| {
+            judged(|it| {
+                it.cpu.launch_control = false;
+                device(it).name = name;
+                it.psw = Psw::Found {
+                    path: "/lib/libsgx_urts.so.2".into(),
+                    version: version.into(),
+                };
+            })
+        };
+        let blockers: &[&str] = if accepted {
+            &[]
+        } else {
+            &["launch-control", "device"]
+        };
+        assert_eq!(machine(LEGACY_NAME).hw_blocked_by, blockers, "{version}");
+        let recommended = machine("/dev/sgx_enclave").to_string().contains("isgx");
+        assert_eq!(recommended, accepted, "{version}");
+    }
+}
+
+#[test]
+fn a_runtime_is_not_promised_without_its_prerequisites() {
+    let no_rdrand = judged(|it| it.builtin_obstacle = Some("lacks RDRAND".into()));
+    assert_eq!(failing(&no_rdrand), ["sim-builtin"]);
+    let noexec = judged(|it| it.temp_folder = Err("it is mounted noexec".into()));
+    assert_eq!(
+        failing(&noexec),
+        ["tmpdir", "sim-builtin", "sim-intel", "hw"]
     );
 }
 
