@@ -29,7 +29,9 @@ impl Record {
 
     /// Whether text that is not a valid record was meant to be one.
     pub fn resembles(text: &str) -> bool {
-        text.trim_start().starts_with('{') && text.contains("\"format\"")
+        // hyperfine's JSON also has results, and one of their parameters may be named format.
+        let before_results = text.split("\"results\"").next().unwrap_or_default();
+        text.trim_start().starts_with('{') && before_results.contains("\"format\"")
     }
 
     /// Replaces `path` in one step, and creates its folder if need be.

@@ -2,13 +2,22 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sgx_bench_text::read_text;
 
 use crate::text::printable;
 
 /// The largest file that is read, and the largest soak log that is written.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// Enough for the longest series in any format. Short lines would otherwise take long to refuse.
+const MAX_LINES: usize = 20_000_000;
+
+/// Lower than for text, since parsed JSON takes several times its size.
+const MAX_JSON_BYTES: usize = 32 << 20;
+
+/// How much of each end of a file decides its format.
+const SAMPLE_BYTES: usize = 1 << 20;
 
 /// Passes the file's text to `parse`, and names the file in any error.
 pub(crate) fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
@@ -25,4 +34,33 @@ pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> 
     (1..)
         .zip(text.lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty())
+}
+
+pub(crate) fn check_line_count(text: &str) -> Result<()> {
+    let mut lines = text.as_bytes().split_inclusive(|&byte| byte == b'\n');
+    ensure!(
+        lines.nth(MAX_LINES).is_none(),
+        "the file has more than {MAX_LINES} lines"
+    );
+    Ok(())
+}
+
+pub(crate) fn check_json_size(text: &str) -> Result<()> {
+    ensure!(
+        text.len() <= MAX_JSON_BYTES,
+        "the file is larger than the limit of {} MiB for JSON",
+        MAX_JSON_BYTES >> 20
+    );
+    Ok(())
+}
+
+/// The lines near both ends of a file, so that telling its format takes constant time.
+pub(crate) fn sample_lines(text: &str) -> impl Iterator<Item = &str> {
+    let boundary = |index| (index..text.len()).find(|&i| text.is_char_boundary(i));
+    let (head, rest) = text.split_at(boundary(SAMPLE_BYTES).unwrap_or(text.len()));
+    let tail_start = boundary(text.len() - rest.len().min(SAMPLE_BYTES));
+    let tail = &text[tail_start.unwrap_or(text.len())..];
+    numbered_lines(head)
+        .chain(numbered_lines(tail))
+        .map(|(_, line)| line)
 }

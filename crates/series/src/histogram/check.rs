@@ -30,7 +30,7 @@ pub(super) fn complete(histogram: &mut Histogram) -> Result<()> {
     };
     ensure!(
         histogram.threads.iter().any(has_data),
-        "no latencies found; expected cyclictest's histogram, its `T:` lines or its JSON file"
+        "no latencies found; expected cyclictest's histogram, its `T:` lines, its -v samples or its JSON file"
     );
     if limit.is_some()
         && histogram

@@ -32,6 +32,7 @@ mod print;
 mod read_json;
 mod read_text;
 mod rows;
+mod samples;
 mod status;
 mod write_json;
 mod write_text;
@@ -56,6 +57,7 @@ impl Histogram {
 
     /// Like [`Histogram::read`], for text that is already in memory.
     pub fn parse(text: &str, unit: Option<Unit>) -> Result<Self> {
+        crate::input::check_line_count(text)?;
         let mut histogram = if read_json::is_json(text) {
             read_json::parse(text)?
         } else {

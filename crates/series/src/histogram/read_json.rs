@@ -7,10 +7,8 @@ use serde::Deserialize;
 
 use super::model::{Histogram, MAX_THREADS, Thread, Unit};
 use super::notes::Notes;
+use crate::input::check_json_size;
 use crate::text::printable;
-
-/// Lower than for text, since parsed JSON takes several times its size.
-const MAX_JSON_BYTES: usize = 32 << 20;
 
 #[derive(Deserialize)]
 struct File {
@@ -42,11 +40,7 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Histogram> {
-    ensure!(
-        text.len() <= MAX_JSON_BYTES,
-        "the file is larger than the limit of {} MiB for JSON",
-        MAX_JSON_BYTES >> 20
-    );
+    check_json_size(text)?;
     // cyclictest divides by zero for the mean of a thread that never woke.
     let text = text
         .replace(": -nan,", ": null,")

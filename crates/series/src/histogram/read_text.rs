@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::model::{Histogram, MAX_THREADS, Thread};
 use super::rows::{ONE_RUN, Rows, numbers};
+use super::samples::{Sample, Samples};
 use super::{notes, status};
-use crate::input::numbered_lines;
+use crate::input::{numbered_lines, sample_lines};
 use crate::text::{quoted, without_escapes};
 
 const HEADING: &str = "# Histogram";
@@ -23,6 +24,7 @@ struct Reader {
     /// The line of `# Histogram`, or 0. Numbers above it belong to some other program.
     heading_line: usize,
     rows: Rows,
+    samples: Samples,
     trailer: BTreeMap<&'static str, Vec<u64>>,
     statuses: BTreeMap<usize, Thread>,
     /// A `T:` line that is cut off or garbled, unless a whole one follows.
@@ -38,17 +40,19 @@ pub(super) fn resembles(text: &str) -> bool {
             && line.find([' ', '\t']) == Some(6)
             && numbers(line).is_ok_and(|row| row.len() > 1)
     };
-    numbered_lines(text).any(|(_, line)| {
+    sample_lines(text).any(|line| {
         let line = &*without_escapes(line);
         is_heading(line)
             || status::resembles(line)
             || is_padded_row(line)
+            || Sample::parse(line).is_some()
             || trailer_line(line).is_some_and(|(label, _)| label != TOTAL)
     })
 }
 
 pub(super) fn parse(text: &str) -> Result<Histogram> {
-    let heading = numbered_lines(text).find(|(_, line)| is_heading(&without_escapes(line)));
+    let searched = if text.contains("Histogram") { text } else { "" };
+    let heading = numbered_lines(searched).find(|(_, line)| is_heading(&without_escapes(line)));
     let mut reader = Reader {
         heading_line: heading.map_or(0, |(number, _)| number),
         ..Reader::default()
@@ -97,9 +101,12 @@ impl Reader {
             return values.split_whitespace().count() < threads.max(1)
                 || (values.starts_with(" 0") && short(5));
         }
-        numbers(line).is_ok_and(|row| {
-            row.len() <= self.rows.columns.len() || (line.starts_with("00") && short(6))
-        })
+        // After -M, the last line holds only cursor escapes, so it is empty here.
+        Sample::is_cut_off(line)
+            || numbers(line).is_ok_and(|row| {
+                (1..=self.rows.columns.len()).contains(&row.len())
+                    || (line.starts_with("00") && short(6))
+            })
     }
 
     fn line(&mut self, number: usize, line: &str) -> Result<()> {
@@ -121,6 +128,8 @@ impl Reader {
         } else if let Some((label, values)) = trailer_line(line) {
             let earlier = self.trailer.insert(label, numbers(values)?);
             ensure!(earlier.is_none(), "a second `# {label}` line; {ONE_RUN}");
+        } else if let Some(sample) = Sample::parse(line).filter(|_| self.heading_line == 0) {
+            self.samples.add(sample)?;
         } else if !line.is_empty() && !line.starts_with('#') {
             self.row_or_stray(number, line)?;
         }
@@ -178,10 +187,22 @@ impl Reader {
         if has_rows || self.trailer.keys().any(|&label| label != TOTAL) {
             self.histogram.threads = self.threads_of_histogram()?;
             self.histogram.limit = self.rows.last_latency.map(|last| last.saturating_add(1));
+        } else if self.samples_suffice() {
+            self.samples.fill(&mut self.histogram);
         } else {
             self.histogram.threads = self.threads_of_summary()?;
         }
         Ok(self.histogram)
+    }
+
+    /// `T:` lines are the better source if the samples are a selection, or lack a thread's maximum.
+    fn samples_suffice(&self) -> bool {
+        let has_maximum = |(&index, status): (&usize, &Thread)| {
+            self.samples.max(index) >= status.max.filter(|&max| max > 0)
+        };
+        !self.samples.is_empty()
+            && (self.statuses.is_empty()
+                || (self.samples.are_representative() && self.statuses.iter().all(has_maximum)))
     }
 
     fn threads_of_summary(&mut self) -> Result<Vec<Thread>> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::model::MAX_THREADS;
 use crate::text::quoted;
 
-const MAX_FILLED_BUCKETS: usize = 4_000_000;
+pub(super) const MAX_FILLED_BUCKETS: usize = 4_000_000;
 
 pub(super) const ONE_RUN: &str = "keep one run in a file";
 

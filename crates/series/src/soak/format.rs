@@ -15,7 +15,7 @@ const COLUMNS: &str =
     "# benchmark unix_ms time_ns twin_ns resident_bytes available_bytes open_descriptors";
 const MAX_SETUP_BYTES: usize = 1 << 20;
 const MAX_ID_BYTES: usize = 500;
-pub(super) const MAX_BENCHMARKS: usize = 1000;
+pub(crate) const MAX_BENCHMARKS: usize = 1000;
 pub(crate) const MAX_ROUNDS: usize = 5_000_000;
 
 /// What must stay the same for rounds to belong in one log.

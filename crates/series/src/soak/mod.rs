@@ -17,7 +17,7 @@ mod format;
 mod reader;
 mod writer;
 
-pub(crate) use format::{MAX_ROUNDS, is_time, resembles};
+pub(crate) use format::{MAX_BENCHMARKS, MAX_ROUNDS, is_time, resembles};
 pub use format::{Round, Setup};
 pub(crate) use reader::Log;
 pub use writer::Writer;

@@ -8,7 +8,10 @@ pub(super) const BLOCKS: usize = 20;
 const CLIP_DEVIATIONS: f64 = 3.7;
 
 pub(super) struct Blocks {
+    /// Clipped means, which follow the typical round.
     pub levels: [f64; BLOCKS],
+    /// Plain means, which also follow the slowest rounds.
+    pub means: [f64; BLOCKS],
     /// The noise is too small to move values across the timer's ticks, so that averaging cannot
     /// see between two ticks.
     pub quantised: bool,
@@ -25,6 +28,9 @@ impl Blocks {
             )
         });
         let tick = observed_tick(&sorted_blocks);
+        let means = sorted_blocks
+            .each_ref()
+            .map(|block| block.iter().sum::<f64>() / block.len() as f64);
         let mut quantised_blocks = 0;
         // A clipped mean, since a median moves only in whole ticks of a coarse timer.
         let levels = sorted_blocks.map(|mut block| {
@@ -42,6 +48,7 @@ impl Blocks {
         });
         Self {
             levels,
+            means,
             quantised: quantised_blocks * 4 > BLOCKS * 3,
         }
     }

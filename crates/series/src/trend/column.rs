@@ -3,18 +3,16 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::series::{Measure, Series};
-use crate::input::numbered_lines;
+use crate::input::{numbered_lines, sample_lines};
 use crate::soak::{MAX_ROUNDS, is_time};
 use crate::text::{printable, quoted};
 
-/// The cells that hold something, without comments and what a spreadsheet puts around them.
-fn cells(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    numbered_lines(text)
-        .map(|(number, line)| {
-            let line = line.trim_end_matches([',', ';', ' ', '\t']);
-            (number, line.trim_matches(['"', ' ']))
-        })
-        .filter(|(_, cell)| !cell.is_empty() && !cell.starts_with('#'))
+/// A line's content without the quotes and separators that a spreadsheet adds. `None` for a comment.
+fn cell(line: &str) -> Option<&str> {
+    let cell = line
+        .trim_end_matches([',', ';', ' ', '\t'])
+        .trim_matches(['"', ' ']);
+    (!cell.is_empty() && !cell.starts_with('#')).then_some(cell)
 }
 
 /// Digits and punctuation only: data, even if not in a form that can be read.
@@ -24,9 +22,11 @@ fn is_numeric(cell: &str) -> bool {
 }
 
 pub(super) fn resembles(text: &str) -> bool {
-    let (numeric, all) = cells(text).fold((0, 0), |(numeric, all): (usize, usize), (_, cell)| {
-        (numeric + usize::from(is_numeric(cell)), all + 1)
-    });
+    let (numeric, all) = sample_lines(text)
+        .filter_map(cell)
+        .fold((0, 0), |(numeric, all): (usize, usize), cell| {
+            (numeric + usize::from(is_numeric(cell)), all + 1)
+        });
     numeric > 0 && numeric * 2 >= all
 }
 
@@ -34,8 +34,9 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
     let mut values = Vec::new();
     let (mut header, mut header_lines) = (None, 0);
     let (mut smallest, mut largest) = (None, None);
-    let mut tick = f64::INFINITY;
-    for (number, cell) in cells(text) {
+    let mut last_place = i32::MAX;
+    let cells = numbered_lines(text).filter_map(|(number, line)| Some((number, cell(line)?)));
+    for (number, cell) in cells {
         if values.is_empty() && !is_numeric(cell) {
             header = Some((number, cell));
             header_lines += 1;
@@ -49,15 +50,18 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
                 largest = entry;
             }
             values.push(value);
-            tick = tick.min(last_place(cell));
-            ensure!(values.len() <= MAX_ROUNDS, "more than {MAX_ROUNDS} numbers");
+            last_place = last_place.min(place_of_last_digit(cell));
+            ensure!(
+                values.len() <= MAX_ROUNDS,
+                "the column has more than {MAX_ROUNDS} numbers"
+            );
         }
     }
     if values.is_empty() {
         let found = header.map(|(number, cell)| format!(" (line {number} is {})", quoted(cell)));
         bail!(
-            "no times found{}; expected a soak log, the output of /usr/bin/time, or a single \
-             column of numbers without a unit",
+            "no times found{}; expected a soak log, the output of `time`, hyperfine's JSON, \
+             or a single column of numbers without a unit",
             found.unwrap_or_default()
         );
     }
@@ -78,7 +82,12 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
     let name = header
         .filter(|_| header_lines == 1)
         .map(|(_, cell)| printable(cell));
-    Ok(Series::new(name, Measure::Unknown, values, tick))
+    Ok(Series::new(
+        name,
+        Measure::Unknown,
+        values,
+        10f64.powi(last_place),
+    ))
 }
 
 fn value(cell: &str) -> Result<f64> {
@@ -97,11 +106,14 @@ fn value(cell: &str) -> Result<f64> {
     bail!("{} {advice}", quoted(cell))
 }
 
-/// The place value of a number's last written digit.
-fn last_place(cell: &str) -> f64 {
+/// The power of ten that a number's last written digit stands for.
+fn place_of_last_digit(cell: &str) -> i32 {
     let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
     let decimals = digits
         .split_once('.')
         .map_or(0, |(_, decimals)| decimals.len());
-    10f64.powf(exponent.parse().unwrap_or(0.0) - decimals as f64)
+    exponent
+        .parse()
+        .unwrap_or(0i32)
+        .saturating_sub(decimals as i32)
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::judge::Verdict;
 use super::series::Series;
-use super::{column, time_log};
+use super::{column, hyperfine, time_log};
 use crate::soak::{self, Log, Setup};
 use crate::text::printable;
 
@@ -17,14 +17,14 @@ pub struct Trend {
     /// The set-up of a soak log.
     pub setup: Option<Setup>,
     /// One for each benchmark of a soak log, by id, and none if it has no round yet. Any other
-    /// file has exactly one.
+    /// file has one for each command that it names, or just one.
     pub series: Vec<Series>,
     /// What the reader left out, a sentence each, without the file's name.
     pub warnings: Vec<String>,
 }
 
 impl Trend {
-    /// Reads and judges a soak log, a log of `time`, or a column of numbers. Show the user
+    /// Reads and judges a soak log, a log of `time`, hyperfine's JSON or a column of numbers. Show the user
     /// [`Trend::warnings`].
     pub fn read(path: &Path) -> Result<Self> {
         crate::input::parse_file(path, Self::parse)
@@ -32,20 +32,21 @@ impl Trend {
 
     /// Like [`Trend::read`], for text that is already in memory.
     pub fn parse(text: &str) -> Result<Self> {
+        crate::input::check_line_count(text)?;
         let mut trend = Self::default();
         if soak::resembles(text) {
             trend.add_log(Log::parse(text)?);
+        } else if hyperfine::resembles(text) {
+            trend.series = hyperfine::parse(text, &mut trend.warnings)?;
         } else if time_log::resembles(text) {
-            trend
-                .series
-                .push(time_log::parse(text, &mut trend.warnings)?);
+            trend.series = time_log::parse(text, &mut trend.warnings)?;
         } else {
             trend.series.push(column::parse(text, &mut trend.warnings)?);
         }
         Ok(trend)
     }
 
-    /// Creep, a finding, if any series creeps, and stable only if all are.
+    /// Creep if any series creeps, and stable only if all are stable.
     pub fn verdict(&self) -> Verdict {
         self.worst()
             .map_or(Verdict::Inconclusive, |series| series.judgement.verdict)
@@ -85,5 +86,6 @@ impl Trend {
 
 pub(crate) fn resembles(text: &str) -> bool {
     let is_json = text.trim_start().starts_with('{') && text.trim_end().ends_with('}');
-    !is_json && (time_log::resembles(text) || column::resembles(text))
+    hyperfine::resembles(text)
+        || (!is_json && (time_log::resembles(text) || column::resembles(text)))
 }

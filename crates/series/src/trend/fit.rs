@@ -12,7 +12,7 @@ const T_LINE: [f64; 17] = [
     4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145,
     2.131, 2.120, 2.110, 2.101,
 ];
-/// The same at 99.9%, which pays for having picked the best of many ramps.
+/// The same at 99.9%, which corrects for choosing the best of many ramps.
 const T_RAMP: [f64; 17] = [
     22.327, 10.215, 7.173, 5.893, 5.208, 4.785, 4.501, 4.297, 4.144, 4.025, 3.930, 3.852, 3.787,
     3.733, 3.686, 3.646, 3.610,
@@ -118,7 +118,7 @@ impl Fit {
         }
     }
 
-    /// One disturbed block at an end of the run is no ramp.
+    /// One disturbed block at an end of the run must not count as a ramp.
     fn holds_without_the_ends(&self, levels: &[f64; BLOCKS]) -> bool {
         let inner = self.ramp.fit(&levels[1..BLOCKS - 1], 1);
         inner.rise * self.rise.signum() > inner.margin(&T_LINE)
@@ -132,7 +132,7 @@ impl Fit {
         t * (variance / self.leverage * count / independent).sqrt()
     }
 
-    /// Blocks that wander together are worth fewer independent ones.
+    /// The effective number of blocks, which correlation between neighbours reduces.
     fn independent_blocks(&self) -> f64 {
         let count = self.residuals.len() as f64;
         let lagged: f64 = self
@@ -148,6 +148,11 @@ impl Fit {
 
     pub fn value_at(&self, place: f64) -> f64 {
         (self.start + self.rise * self.ramp.height(place)).exp()
+    }
+
+    /// Whether the rise exceeds `margin`.
+    pub fn rises_beyond(&self, margin: f64) -> bool {
+        self.rise > margin
     }
 
     pub fn change(&self, margin: f64) -> Change {

@@ -8,17 +8,25 @@ use super::fit::{Change, Fit, centre_of};
 /// The least slowdown that counts as creep.
 pub const CREEP_PERCENT: f64 = 1.0;
 
-/// Fewer rounds are inconclusive.
+/// The fewest rounds of one benchmark for which there is a verdict. Fewer are inconclusive.
 pub const MIN_ROUNDS: usize = 5 * BLOCKS;
+
+/// The mean is a second test of the same series, and its noise is skewed. To keep false alarms rare,
+/// its rise must exceed its 95% margin by this factor.
+const MEAN_MARGIN_FACTOR: f64 = 1.5;
+
+/// A series whose mean rises this much is not called stable, even if a few rounds explain the rise.
+const MEAN_DOUBT_PERCENT: f64 = 3.0;
 
 /// Ordered from best to worst. Displayed in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    /// The whole interval lies below [`CREEP_PERCENT`]. A speed-up is stable too.
+    /// The typical round's whole interval lies below [`CREEP_PERCENT`], and the mean shows no rise.
+    /// A speed-up is stable too.
     Stable,
     /// The series supports neither of the others.
     Inconclusive,
-    /// The change is at least [`CREEP_PERCENT`], and its interval lies above 0.
+    /// The typical round or the mean clearly rises by at least [`CREEP_PERCENT`], or a resource leaks.
     Creep,
 }
 
@@ -39,8 +47,13 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// Why, as a phrase.
     pub reason: String,
-    /// `None` with too few rounds, or times too short for their timer.
+    /// Whichever of the next two changes decided the verdict. `None` with too few rounds, or times
+    /// too short for their timer.
     pub change: Option<Change>,
+    /// The change of the typical round, on which outliers have little effect.
+    pub typical_change: Option<Change>,
+    /// The change of the mean of all rounds, which includes the slowest.
+    pub mean_change: Option<Change>,
     /// The level of each block of rounds, at its middle. Empty without a change.
     pub levels: Vec<(f64, f64)>,
     /// The fitted curve, as points to join. Empty without a change.
@@ -53,51 +66,31 @@ impl Judgement {
         if values.len() < MIN_ROUNDS {
             let count = values.len();
             return Self::none(format!(
-                "too few rounds: {count}, where a verdict needs {MIN_ROUNDS}"
+                "too few rounds: {count}, and a verdict needs {MIN_ROUNDS}"
             ));
         }
-        let Blocks { levels, quantised } = Blocks::of(values);
-        if !levels.iter().all(|level| level.is_normal() && *level > 0.0) {
+        let blocks = Blocks::of(values);
+        let mut all = blocks.levels.iter().chain(&blocks.means);
+        if !all.all(|level| level.is_normal() && *level > 0.0) {
             return Self::none("the times are too short for their timer, which reads 0".into());
         }
-        let logarithms = levels.map(f64::ln);
-        let (fit, margin) = Fit::best(&logarithms);
-        let shortest = fit.value_at(0.0).min(fit.value_at(1.0));
-        let tick_margin = if quantised {
-            // Either end may be off by half a tick.
-            (tick / (shortest - tick.min(shortest) / 2.0)).ln_1p()
-        } else {
-            0.0
-        };
-        let change = fit.change(margin + tick_margin);
-
-        let (verdict, reason) = if change.low > 0.0 && change.percent >= CREEP_PERCENT {
-            (
-                Verdict::Creep,
-                format!(
-                    "the end is clearly slower than the start, by an estimated {CREEP_PERCENT}% or more"
-                ),
-            )
-        } else if change.high >= CREEP_PERCENT {
-            let cause = if tick_margin > margin {
-                "the timer is too coarse"
-            } else {
-                "the series is too short or too noisy"
-            };
-            (
-                Verdict::Inconclusive,
-                format!("{cause} to show or rule out a slowdown of {CREEP_PERCENT}%"),
-            )
-        } else if ends_high(&logarithms) {
-            (
-                Verdict::Inconclusive,
-                "the last rounds are slower; run longer to see whether that lasts".into(),
-            )
-        } else {
-            (
-                Verdict::Stable,
-                format!("the interval rules out a slowdown of {CREEP_PERCENT}%"),
-            )
+        let tick = if blocks.quantised { tick } else { 0.0 };
+        let (typical, mean) = (
+            Estimate::of(blocks.levels, tick),
+            Estimate::of(blocks.means, tick),
+        );
+        let (by_typical, by_mean) = (typical.judge_as_typical(), mean.judge_as_mean());
+        let (
+            (verdict, reason),
+            Estimate {
+                levels,
+                fit,
+                change,
+                ..
+            },
+        ) = match by_mean {
+            Some(by_mean) if by_mean.0 > by_typical.0 => (by_mean, &mean),
+            _ => (by_typical, &typical),
         };
 
         let round_at = |place: f64| place * (values.len() - 1) as f64;
@@ -108,7 +101,9 @@ impl Judgement {
         Self {
             verdict,
             reason,
-            change: Some(change),
+            change: Some(*change),
+            typical_change: Some(typical.change),
+            mean_change: Some(mean.change),
             levels: (0..BLOCKS)
                 .map(|block| (round_at(centre_of(block)), levels[block]))
                 .collect(),
@@ -124,15 +119,92 @@ impl Judgement {
             verdict: Verdict::Inconclusive,
             reason,
             change: None,
+            typical_change: None,
+            mean_change: None,
             levels: Vec::new(),
             fit: Vec::new(),
         }
     }
 }
 
-/// Whether the last block stands out above those before it, as creep that has just begun does.
-fn ends_high(logarithms: &[f64; BLOCKS]) -> bool {
-    let earlier = sorted(logarithms[BLOCKS / 2..BLOCKS - 1].iter().copied());
-    let excess = logarithms[BLOCKS - 1] - median(&earlier);
-    excess.exp_m1() * 100.0 >= CREEP_PERCENT
+/// The fitted change of one statistic of the blocks.
+struct Estimate {
+    levels: [f64; BLOCKS],
+    fit: Fit,
+    /// The parts of the interval's half-width that come from noise and from the timer, as logarithms.
+    noise_margin: f64,
+    tick_margin: f64,
+    change: Change,
+}
+
+impl Estimate {
+    fn of(levels: [f64; BLOCKS], tick: f64) -> Self {
+        let (fit, noise_margin) = Fit::best(&levels.map(f64::ln));
+        let shortest = fit.value_at(0.0).min(fit.value_at(1.0));
+        // Either end may be off by half a tick.
+        let tick_margin = (tick / (shortest - tick.min(shortest) / 2.0)).ln_1p();
+        let change = fit.change(noise_margin + tick_margin);
+        Self {
+            levels,
+            fit,
+            noise_margin,
+            tick_margin,
+            change,
+        }
+    }
+
+    fn clearly_creeps(&self, margin_factor: f64) -> bool {
+        self.change.percent >= CREEP_PERCENT
+            && self
+                .fit
+                .rises_beyond(margin_factor * self.noise_margin + self.tick_margin)
+    }
+
+    fn judge_as_typical(&self) -> (Verdict, String) {
+        if self.clearly_creeps(1.0) {
+            let reason = format!(
+                "the end is clearly slower than the start, by an estimated {CREEP_PERCENT}% or more"
+            );
+            (Verdict::Creep, reason)
+        } else if self.change.high >= CREEP_PERCENT {
+            let cause = if self.tick_margin > self.noise_margin {
+                "the timer is too coarse"
+            } else {
+                "the series is too short or too noisy"
+            };
+            (
+                Verdict::Inconclusive,
+                format!("{cause} to show or rule out a slowdown of {CREEP_PERCENT}%"),
+            )
+        } else if self.ends_high() {
+            let reason = "the last rounds are slower; run longer to see whether that lasts";
+            (Verdict::Inconclusive, reason.into())
+        } else {
+            let reason = format!(
+                "the typical round slows by less than {CREEP_PERCENT}%, and the mean shows no clear rise"
+            );
+            (Verdict::Stable, reason)
+        }
+    }
+
+    /// `None` if the mean gives no reason for concern.
+    fn judge_as_mean(&self) -> Option<(Verdict, String)> {
+        if self.clearly_creeps(MEAN_MARGIN_FACTOR) {
+            let reason =
+                "the mean clearly rises, because slow rounds become more frequent or slower";
+            Some((Verdict::Creep, reason.into()))
+        } else if self.clearly_creeps(1.0) || self.change.percent >= MEAN_DOUBT_PERCENT {
+            let reason =
+                "slow rounds raise the mean towards the end; run longer to see whether that lasts";
+            Some((Verdict::Inconclusive, reason.into()))
+        } else {
+            None
+        }
+    }
+
+    /// Whether the last block stands out above those before it, as creep that has just begun does.
+    fn ends_high(&self) -> bool {
+        let earlier = sorted(self.levels[BLOCKS / 2..BLOCKS - 1].iter().copied());
+        (self.levels[BLOCKS - 1] / median(&earlier) - 1.0) * 100.0 >= CREEP_PERCENT
+    }
 }

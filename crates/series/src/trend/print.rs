@@ -35,7 +35,8 @@ impl Trend {
 fn series_json(series: &Series) -> Value {
     let resources = series.resources().into_iter().map(|resource| {
         let [first, last, min, max] = summary(&resource);
-        let figures = json!({"first": first, "last": last, "min": min, "max": max});
+        let figures = json!({"first": first, "last": last, "min": min, "max": max,
+            "leak_per_round": resource.leak_per_round});
         (resource.key.to_owned(), figures)
     });
     let bins = series.histogram(BINS).into_iter().map(|bin| {
@@ -52,6 +53,8 @@ fn series_json(series: &Series) -> Value {
         "reason": series.judgement.reason,
         "samples": series.values.len(),
         "change": series.judgement.change,
+        "typical_change": series.judgement.typical_change,
+        "mean_change": series.judgement.mean_change,
         "own_change": series.own_change,
         "twin_change": series.twin_change,
         "resources": resources.collect::<Map<_, _>>(),
@@ -119,7 +122,8 @@ fn write_figures(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
         if count == 1 { "" } else { "s" }
     )?;
     for (label, change) in [
-        ("change, start to end", series.judgement.change),
+        ("change, typical round", series.judgement.typical_change),
+        ("change, mean", series.judgement.mean_change),
         ("benchmark time alone", series.own_change),
         ("baseline time alone", series.twin_change),
     ] {
@@ -137,6 +141,9 @@ fn write_figures(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
             "  {:22} {first} to {last} (minimum {min}, maximum {max})",
             resource.label
         )?;
+        if let Some(leak) = resource.describe_leak() {
+            writeln!(f, "  {leak}")?;
+        }
     }
     Ok(())
 }

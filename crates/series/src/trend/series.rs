@@ -1,8 +1,14 @@
 //! One judged series, with what a plot of it needs.
 
+use sgx_bench_text::units;
+
 use super::fit::Change;
-use super::judge::Judgement;
+use super::judge::{Judgement, Verdict};
+use super::leak;
 use crate::soak::Round;
+
+/// Less growth of resident memory over a run is not called a leak.
+const LEAST_LEAK_BYTES: f64 = (128 << 10) as f64;
 
 /// What the values of a series are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +56,7 @@ pub struct Series {
 }
 
 /// A resource of the host over a series.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
     /// Its key in JSON, such as `resident_bytes`.
     pub key: &'static str,
@@ -60,6 +66,20 @@ pub struct Resource {
     pub in_bytes: bool,
     /// The index in [`Series::values`] and the reading, for each round that has one. Not empty.
     pub readings: Vec<(usize, u64)>,
+    /// Its growth in each round, if it leaks. That makes the series' verdict creep.
+    pub leak_per_round: Option<f64>,
+}
+
+impl Resource {
+    pub(super) fn describe_leak(&self) -> Option<String> {
+        let growth = self.leak_per_round?;
+        let amount = if self.in_bytes {
+            units::bytes(growth.ceil() as u64)
+        } else {
+            format!("{growth:.2}")
+        };
+        Some(format!("leak of {}: about {amount} per round", self.label))
+    }
 }
 
 impl Series {
@@ -76,11 +96,23 @@ impl Series {
         }
     }
 
-    pub(super) fn of_rounds(
-        id: String,
-        mut rounds: Vec<Round>,
-        warnings: &mut Vec<String>,
-    ) -> Self {
+    pub(super) fn of_rounds(id: String, rounds: Vec<Round>, warnings: &mut Vec<String>) -> Self {
+        let mut series = Self::of_times(id, rounds, warnings);
+        let resources = series.resources();
+        let leaks: Vec<_> = resources
+            .iter()
+            .filter_map(Resource::describe_leak)
+            .collect();
+        if !leaks.is_empty() {
+            let judgement = &mut series.judgement;
+            let slower = (judgement.verdict == Verdict::Creep).then(|| judgement.reason.clone());
+            judgement.reason = Vec::from_iter(slower.into_iter().chain(leaks)).join("; ");
+            judgement.verdict = Verdict::Creep;
+        }
+        series
+    }
+
+    fn of_times(id: String, mut rounds: Vec<Round>, warnings: &mut Vec<String>) -> Self {
         let unpaired = rounds
             .iter()
             .filter(|round| round.twin_ns.is_none())
@@ -117,28 +149,40 @@ impl Series {
 
     /// The resources of the host that were logged.
     pub fn resources(&self) -> Vec<Resource> {
-        let resource = |key, label, in_bytes, field: fn(&Round) -> Option<u64>| {
-            let rounds = self.rounds.iter().enumerate();
-            let readings: Vec<_> = rounds
-                .filter_map(|(i, round)| Some((i, field(round)?)))
-                .collect();
-            (!readings.is_empty()).then_some(Resource {
-                key,
-                label,
-                in_bytes,
-                readings,
-            })
-        };
+        let resource =
+            |key, label, in_bytes, least_leak: Option<f64>, field: fn(&Round) -> Option<u64>| {
+                let rounds = self.rounds.iter().enumerate();
+                let readings: Vec<_> = rounds
+                    .filter_map(|(i, round)| Some((i, field(round)?)))
+                    .collect();
+                (!readings.is_empty()).then_some(Resource {
+                    key,
+                    label,
+                    in_bytes,
+                    leak_per_round: least_leak
+                        .and_then(|least| leak::growth_per_round(&readings, least)),
+                    readings,
+                })
+            };
         let all = [
-            resource("resident_bytes", "resident memory", true, |r| {
-                r.resident_bytes
-            }),
-            resource("available_bytes", "available memory", true, |r| {
+            resource(
+                "resident_bytes",
+                "resident memory",
+                true,
+                Some(LEAST_LEAK_BYTES),
+                |r| r.resident_bytes,
+            ),
+            // Other processes change this one, so it is only shown.
+            resource("available_bytes", "available memory", true, None, |r| {
                 r.available_bytes
             }),
-            resource("open_descriptors", "open descriptors", false, |r| {
-                r.open_descriptors
-            }),
+            resource(
+                "open_descriptors",
+                "open descriptors",
+                false,
+                Some(1.0),
+                |r| r.open_descriptors,
+            ),
         ];
         all.into_iter().flatten().collect()
     }

@@ -5,7 +5,7 @@ use sgx_bench_series::FileKind;
 use sgx_bench_series::histogram::{Histogram, RunInfo};
 use sgx_bench_series::trend::Trend;
 
-use crate::readers::TIME_LOG;
+use crate::readers::{HYPERFINE, TIME_LOG};
 use crate::{SOAK_LOG, SUM_COLUMN, histogram_of, trend_of, with_file};
 
 const PIECES: [&str; 18] = [
@@ -60,6 +60,9 @@ fn damaged_files_never_panic_or_print_escapes() {
         summary,
         SOAK_LOG,
         TIME_LOG,
+        HYPERFINE,
+        "       0:       0:       5\n       1:       0:       7\n       0:       1:       6\n",
+        "a  0.01s user 0.00s system 1% cpu 2.250 total\nb  0.01s user 0.00s system 1% cpu 2.250 total\n",
         "elapsed seconds\n2.08\n2.1\n2.09\n",
     ];
     let mut rng = Rng::with_seed(3);

@@ -169,7 +169,7 @@ fn too_few_rounds_are_inconclusive() {
 }
 
 #[test]
-#[ignore = "prints the table in docs/trend.md; slow unless optimised"]
+#[ignore = "prints the rates of right verdicts; slow unless optimised"]
 fn rates_over_a_thousand_series() {
     for correlation in [0.0, 0.8, 0.95] {
         for outliers in [0.0, 0.02] {

@@ -305,3 +305,72 @@ fn random_runs_read_back_with_the_percentiles_of_their_samples() {
         }
     }
 }
+
+fn verbose(samples: &[(u32, u64, u64)]) -> String {
+    let lines = samples
+        .iter()
+        .map(|(thread, cycle, latency)| format!("{thread:8}:{cycle:8}:{latency:8}\n"));
+    "Max CPUs = 2\nThread 0 Interval: 1000\n12:30:45\n".to_owned() + &lines.collect::<String>()
+}
+
+#[test]
+fn verbose_samples_become_a_histogram() {
+    let text = verbose(&[
+        (0, 0, 5),
+        (0, 1, 40),
+        (1, 0, 123),
+        (0, 2, 5),
+        (0, 3, 6),
+        (1, 1, 125),
+    ]);
+    let histogram = histogram_of(&text).unwrap();
+    let [first, second] = &histogram.threads[..] else {
+        panic!("{histogram:?}")
+    };
+    assert_eq!(first.buckets, [(5, 2), (6, 1), (40, 1)].into());
+    assert_eq!(
+        (first.cycles, first.min, first.avg, first.max),
+        (Some(4), Some(5), Some(14.0), Some(40))
+    );
+    assert_eq!((second.min, second.max), (Some(123), Some(125)));
+    assert_eq!(histogram.to_json()["threads"][0]["p50"], 5);
+    assert_eq!(histogram.warnings, [""; 0]);
+
+    let cut = histogram_of(&text[..text.len() - 2]).unwrap();
+    assert!(cut.threads[1].min == Some(123) && cut.warnings[0].contains("cut off"));
+    assert_refused(histogram_of(text.repeat(2)), "starts counting again");
+    assert_eq!(
+        histogram_of(text + SUM_COLUMN).unwrap(),
+        histogram_of(SUM_COLUMN).unwrap()
+    );
+}
+
+#[test]
+fn a_selection_of_samples_gives_no_average_or_percentile() {
+    let reduced = verbose(&[(0, 0, 68), (0, 5, 65), (0, 8, 70)]);
+    let histogram = histogram_of(&reduced).unwrap();
+    let thread = &histogram.threads[0];
+    assert_eq!(
+        (thread.avg, thread.max, histogram.limit),
+        (None, Some(70), None)
+    );
+    assert!(histogram.warnings[0].contains("only the maximum"));
+
+    let summary = "T: 0 ( 87) P: 0 I:1000 C:     12 Min:     62 Act:   64 Avg:   64 Max:      70\n";
+    assert_eq!(
+        histogram_of(reduced + summary).unwrap().threads[0].avg,
+        Some(64.0)
+    );
+}
+
+#[test]
+fn cursor_escapes_at_the_end_are_not_a_cut_off_line() {
+    let live = "T: 0 ( 87) P: 0 I:1000 C:    128 Min:     62 Act:   65 Avg:   87 Max:    2381\n";
+    for before in [live, SUM_COLUMN] {
+        for end in ["\x1b[3A\x1b[3B", "\x1b[3A \x1b[3B"] {
+            let histogram = histogram_of(format!("{before}{end}")).unwrap();
+            assert_eq!(histogram, histogram_of(before).unwrap());
+            assert_eq!(histogram.warnings, [""; 0]);
+        }
+    }
+}

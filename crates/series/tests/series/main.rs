@@ -5,6 +5,7 @@ mod detection;
 mod histogram;
 mod readers;
 mod soak;
+mod tail;
 
 use std::path::{Path, PathBuf};
 

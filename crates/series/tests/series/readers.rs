@@ -23,7 +23,9 @@ fn time_logs_give_the_elapsed_times_of_successful_runs() {
     assert_eq!(values(TIME_LOG), [2.25, 62.5, 3723.0]);
     assert!(trend_of(TIME_LOG).unwrap().warnings[0].contains("failed"));
     assert_eq!(
-        values("real 2.25\nuser 1.00\nsys 0.50\n17\nthe real 5.0\nreal work\n..real 2,50\n"),
+        values(
+            "real 2.25\nuser 1.00\nsys 0.50\n17\nthe real 5.0\nreal work\n..real 2,50\nuser 1,00\nsys 0,50\n"
+        ),
         [2.25, 2.5]
     );
     assert_eq!(values("\nreal\t1m2.250s\nuser\t0m0.001s\n"), [62.25]);
@@ -32,6 +34,107 @@ fn time_logs_give_the_elapsed_times_of_successful_runs() {
         [2.25]
     );
     assert_refused(trend_of("real 2.25\nreal 2.2.5\n"), "line 2");
+}
+
+#[test]
+fn the_timed_programs_own_output_is_not_a_time() {
+    let reports = [
+        "\nreal\t0m2.250s\nuser\t0m1.000s\nsys\t0m0.500s\n",
+        "real 2.25\nuser 1.00\nsys 0.50\n",
+        "0.01user 2.05system 0:02.25elapsed 99%CPU\n",
+        "./run  1.00s user 0.50s system 66% cpu 2.250 total\n",
+    ];
+    for report in reports {
+        for output in [
+            "real 10",
+            "real 10.5",
+            "real\t0m9.000s",
+            "real 10.5\nuser 3",
+            "17",
+            "5 total",
+        ] {
+            let log = format!("{output}\n{report}").repeat(3);
+            assert_eq!(values(&log), [2.25; 3], "{log}");
+        }
+    }
+    // A script that runs `time` itself, and a log filtered by `grep real`.
+    assert_refused(trend_of(reports.concat()), "lines 2 and 5");
+    assert_refused(trend_of("real 10.5\nreal\t0m2.250s\n"), "different formats");
+}
+
+#[test]
+fn busybox_logs_are_read() {
+    let report = |real| format!("real\t{real}\nuser\t0m 1.00s\nsys\t0m 0.50s\n");
+    let failure = "Command exited with non-zero status 1\n".to_owned() + &report("0m 0.01s");
+    let log = [
+        report("0m 2.25s"),
+        failure,
+        report("1m 2.50s"),
+        report("1h 2m 03s"),
+    ];
+    assert_eq!(values(&log.concat()), [2.25, 62.5, 3723.0]);
+    assert_eq!(
+        values("\tElapsed (wall clock) time (h:mm:ss or m:ss): 0m 2.25s\n"),
+        [2.25]
+    );
+}
+
+#[test]
+fn zsh_logs_have_a_series_for_each_command_of_a_pipeline() {
+    let line =
+        |command, total| format!("{command}  0.01s user 0.00s system 1% cpu {total} total\n");
+    let arguments = [
+        line("./run 1", "2.250"),
+        line("./run 2", "1:02.50"),
+        line("./run 3", "1:02:03.00"),
+    ];
+    assert_eq!(values(&arguments.concat()), [2.25, 62.5, 3723.0]);
+    let pipeline =
+        trend_of((line("./run -x", "2.250") + &line("head", "0.500")).repeat(2)).unwrap();
+    assert_eq!(
+        named_values(&pipeline),
+        [("./run -x", &[2.25, 2.25][..]), ("head", &[0.5, 0.5])]
+    );
+}
+
+fn named_values(trend: &Trend) -> Vec<(&str, &[f64])> {
+    let series = trend.series.iter();
+    series
+        .map(|series| (series.name.as_deref().unwrap(), &series.values[..]))
+        .collect()
+}
+
+pub const HYPERFINE: &str = r#"{"results": [
+  {"command": "./run", "mean": 2.0, "times": [2.25, 0.01, 0.02, 2.5], "exit_codes": [0, 1, null, 0]},
+  {"command": "old", "mean": 1.5, "times": [1.0, 2.0]}
+]}"#;
+
+#[test]
+fn hyperfines_json_has_a_series_for_each_command() {
+    let trend = trend_of(HYPERFINE).unwrap();
+    assert_eq!(
+        named_values(&trend),
+        [("./run", &[2.25, 2.5][..]), ("old", &[1.0, 2.0])]
+    );
+    assert_eq!(
+        trend.warnings,
+        ["runs in which `./run` failed were left out: 2"]
+    );
+    assert_eq!(FileKind::of(HYPERFINE), Some(FileKind::Series));
+    assert_refused(trend_of(&HYPERFINE[..70]), "not a complete JSON export");
+    assert_refused(trend_of(HYPERFINE.replace("2.25", "-1")), "negative");
+}
+
+#[test]
+fn an_oversized_column_is_refused() {
+    assert_refused(
+        Trend::parse(&"1\n".repeat(20_000_001)),
+        "more than 20000000 lines",
+    );
+    assert_refused(
+        Trend::parse(&"1\n".repeat(5_000_001)),
+        "more than 5000000 numbers",
+    );
 }
 
 #[test]

@@ -185,3 +185,54 @@ fn the_machines_drift_is_not_creep_and_one_creeping_benchmark_decides() {
     assert_eq!(trend.verdict(), Verdict::Creep);
     assert!((trend.to_json()["change_percent"].as_f64().unwrap() - 5.0).abs() < 0.2);
 }
+
+/// A log with steady times, and these readings of resident memory and open descriptors.
+fn trend_with(rounds: u64, mut readings: impl FnMut(u64) -> (u64, u64)) -> Trend {
+    let mut log: String = SOAK_LOG.split_inclusive('\n').take(3).collect();
+    for round in 0..rounds {
+        let (resident, descriptors) = readings(round);
+        log += &format!("{ID}\t{round}\t200\t100\t{resident}\t-\t{descriptors}\n");
+    }
+    Trend::parse(&log).unwrap()
+}
+
+#[test]
+fn a_leak_is_creep_even_if_the_times_are_steady() {
+    let memory = trend_with(100, |round| ((8 << 20) + 4096 * round, 5));
+    assert_eq!(memory.verdict(), Verdict::Creep);
+    assert_eq!(
+        memory.to_json()["series"][0]["resources"]["resident_bytes"]["leak_per_round"],
+        4096.0
+    );
+    assert!(
+        memory
+            .to_string()
+            .contains("Verdict: creep (leak of resident memory: about 4 KiB per round)")
+    );
+
+    let descriptors = trend_with(200, |round| (8 << 20, 5 + round / 10));
+    assert!(
+        descriptors.series[0]
+            .judgement
+            .reason
+            .contains("open descriptors: about 0.10")
+    );
+    let too_short = trend_with(99, |round| ((8 << 20) + 4096 * round, 5));
+    assert_eq!(too_short.verdict(), Verdict::Inconclusive);
+}
+
+#[test]
+fn warm_up_one_step_and_noise_are_not_leaks() {
+    let shapes: [fn(u64) -> u64; 3] = [
+        |round| (64 << 20) - ((32 << 20) >> (round / 20)),
+        |round| (8 << 20) * (1 + u64::from(round > 120)),
+        |_| 8 << 20,
+    ];
+    let mut rng = fastrand::Rng::with_seed(8);
+    for shape in shapes.iter().cycle().take(90) {
+        let trend = trend_with(200, |round| {
+            (shape(round) + rng.u64(..400_000), 5 + rng.u64(..2))
+        });
+        assert_eq!(trend.verdict(), Verdict::Stable);
+    }
+}
