@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use sgx_bench_image::{audit, audit_json, audit_text};
+use sgx_bench_image::{audit, audit_json, audit_text, libraries_text, needed_libraries};
 use sgx_bench_machine::doctor;
 
 use super::Outcome;
@@ -57,12 +57,13 @@ pub struct Audit {
 
 impl Audit {
     pub fn execute(self) -> Result<Outcome> {
-        let findings = audit(&sgx_bench_image::read(&self.file)?)
-            .with_context(|| self.file.display().to_string())?;
+        let elf = sgx_bench_image::read(&self.file)?;
+        let findings = audit(&elf).with_context(|| self.file.display().to_string())?;
+        let libraries = needed_libraries(&elf)?;
         print(if self.json {
-            audit_json(&findings)
+            audit_json(&findings, &libraries)
         } else {
-            audit_text(&findings)
+            audit_text(&findings) + &libraries_text(&libraries)
         })?;
         Ok(Outcome::finding_if(!findings.is_empty()))
     }

@@ -11,7 +11,7 @@ mod indexes;
 mod signature;
 mod symbols;
 
-pub use audit::{Finding, audit, audit_json, audit_text};
+pub use audit::{Finding, audit, audit_json, audit_text, libraries_text, needed_libraries};
 pub use file::read;
 pub use indexes::check_indexes;
 pub use signature::Signature;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
-use sgx_bench_text::plain;
+use sgx_bench_text::{plain, terminal};
 
 /// One instruction that faults when an enclave executes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -46,9 +46,24 @@ pub fn audit_text(findings: &[Finding]) -> String {
     text + "\n" + &summary(findings)
 }
 
-/// The object `{"findings": [...]}`. Ends with a newline.
-pub fn audit_json(findings: &[Finding]) -> String {
-    format!("{:#}\n", json!({ "findings": findings }))
+/// What follows [`audit_text`] for a file that needs these shared libraries. Empty without any.
+pub fn libraries_text(libraries: &[String]) -> String {
+    if libraries.is_empty() {
+        return String::new();
+    }
+    terminal::paragraph(&format!(
+        "This result covers only the file itself. It is dynamically linked, and its libraries were \
+         not examined: {}. Audit each of them too; `ldd` lists their paths.",
+        libraries.join(", ")
+    ))
+}
+
+/// The object `{"findings": [...], "unexamined_libraries": [...]}`. Ends with a newline.
+pub fn audit_json(findings: &[Finding], libraries: &[String]) -> String {
+    format!(
+        "{:#}\n",
+        json!({ "findings": findings, "unexamined_libraries": libraries })
+    )
 }
 
 fn summary(findings: &[Finding]) -> String {

@@ -8,11 +8,12 @@ mod plausible;
 mod trace;
 
 use anyhow::{Result, ensure};
+use sgx_bench_text::plain;
 
 use crate::elf::Image;
 use crate::symbols::Symbols;
 
-pub use finding::{Finding, audit_json, audit_text};
+pub use finding::{Finding, audit_json, audit_text, libraries_text};
 
 /// Disassembles an x86-64 program or shared object, and lists its findings in address order.
 pub fn audit(elf: &[u8]) -> Result<Vec<Finding>> {
@@ -28,4 +29,13 @@ pub fn audit(elf: &[u8]) -> Result<Vec<Finding>> {
         sgx1_only: site.sgx1_only(),
     });
     Ok(findings.collect())
+}
+
+/// The shared libraries that the file needs, which [`audit`] does not examine. Safe to print.
+pub fn needed_libraries(elf: &[u8]) -> Result<Vec<String>> {
+    let image = Image::parse(elf)?;
+    let names = image.needed_libraries();
+    Ok(names
+        .map(|name| plain(&String::from_utf8_lossy(name)))
+        .collect())
 }

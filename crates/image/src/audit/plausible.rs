@@ -1,4 +1,4 @@
-//! Tells code from data by its look. Nearly any bytes decode, so decoding alone proves little.
+//! Tells code from data by its appearance. Nearly any bytes decode, so decoding alone proves little.
 
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 
@@ -47,6 +47,19 @@ impl Evidence {
             }
         }
     }
+}
+
+/// Whether `site` comes from decoding small 32-bit or 64-bit numbers at `start`, such as a table of
+/// offsets. Their bytes may spell an illegal instruction, or a jump to one.
+pub(super) fn comes_from_numbers(site: &Site, start: u64, bytes: &[u8]) -> bool {
+    const SHORT_JUMP: u8 = 0xeb;
+    // Random bytes rarely decode for longer than this.
+    const MAX_WORDS: usize = 16;
+    let words = bytes.as_chunks::<4>().0.iter().take(MAX_WORDS);
+    let small = words.take_while(|word| matches!(word[3], 0 | 0xff)).count() as u64;
+    site.doubt() > 0
+        && small > 0
+        && ((start..start + 4 * small).contains(&site.address) || bytes[..2].contains(&SHORT_JUMP))
 }
 
 /// Whether no program would hold this instruction.

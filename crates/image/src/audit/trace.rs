@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
 use super::illegal::{Judge, Site};
 use super::map::{Byte, Map};
-use super::plausible::{Evidence, Trust, is_absurd, text_length};
+use super::plausible::{Evidence, Trust, comes_from_numbers, is_absurd, text_length};
 use crate::elf::span;
 
 /// What following one start turned up.
@@ -33,7 +33,11 @@ pub(super) fn follow(map: &mut Map, start: u64, trust: Trust, work: &mut usize) 
         evidence: Evidence::default(),
         trace: Trace::default(),
     };
-    let holds = tracer.all_runs().is_ok() && tracer.evidence.supports(&tracer.trace.sites, trust);
+    let bytes = tracer.map.bytes_from(start);
+    let is_number = |site| trust != Trust::Certain && comes_from_numbers(site, start, bytes);
+    let holds = tracer.all_runs().is_ok()
+        && tracer.evidence.supports(&tracer.trace.sites, trust)
+        && !tracer.trace.sites.iter().any(is_number);
     *work += tracer.marked.len();
     if !holds {
         for (address, length) in tracer.marked {
@@ -76,11 +80,13 @@ impl Tracer<'_, '_> {
             Decoder::with_ip(64, self.map.bytes_from(start), start, DecoderOptions::NONE);
         let mut judge = Judge::default();
         let mut instruction = Instruction::default();
+        let mut pointer = None;
         while self.map.get(decoder.ip()).ok_or(NotCode)? != Byte::Start {
             decoder.decode_out(&mut instruction);
             self.claim(&instruction)?;
             self.trace.sites.extend(judge.next(&instruction));
             self.note_operand(&instruction);
+            pointer = self.note_table(&instruction, pointer);
             if !self.falls_through(&instruction)? {
                 break;
             }
@@ -138,6 +144,32 @@ impl Tracer<'_, '_> {
                 .operands
                 .push(span(target, instruction.memory_size().size() as u64));
         }
+    }
+
+    /// Marks a table as data when it is indexed through the register that LEA pointed at it.
+    /// `pointer` is that register and its address before `instruction`, and the result is that after it.
+    fn note_table(
+        &mut self,
+        instruction: &Instruction,
+        pointer: Option<(Register, u64)>,
+    ) -> Option<(Register, u64)> {
+        let destination = instruction.op0_register().full_register();
+        let is_lea = instruction.mnemonic() == Mnemonic::Lea;
+        if is_lea && instruction.is_ip_rel_memory_operand() {
+            return Some((destination, instruction.ip_rel_memory_address()));
+        }
+        let (register, table) = pointer?;
+        let entry_bytes = instruction.memory_size().size() as u64;
+        if !is_lea
+            && instruction.mnemonic() != Mnemonic::Nop
+            && instruction.memory_base() == register
+            && instruction.memory_index_scale() > 1
+            && instruction.memory_displacement64() == 0
+        {
+            self.trace.operands.push(span(table, entry_bytes));
+        }
+        pointer
+            .filter(|_| destination != register && instruction.flow_control() == FlowControl::Next)
     }
 
     /// Notes where `instruction` branches, and says whether this run goes on after it.

@@ -13,6 +13,10 @@ use super::image::{Header, Image, span, table};
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
 
+/// These bound the work on a damaged file.
+const MAX_LIBRARIES: usize = 1000;
+const MAX_PATH_BYTES: usize = 4096;
+
 impl<'a> Image<'a> {
     /// The pointers into the image that the loader fills in: where each is, and its target.
     pub fn pointers(&self) -> BTreeMap<u64, u64> {
@@ -70,11 +74,34 @@ impl<'a> Image<'a> {
         Some((symbols, self.tag_range(elf::DT_STRTAB, elf::DT_STRSZ)?))
     }
 
+    /// The names of the shared libraries that the image needs.
+    pub fn needed_libraries(&self) -> impl Iterator<Item = &'a [u8]> {
+        let names = self
+            .tag_range(elf::DT_STRTAB, elf::DT_STRSZ)
+            .unwrap_or_default();
+        self.tags(elf::DT_NEEDED)
+            .take(MAX_LIBRARIES)
+            .map(move |offset| {
+                let tail = names.get(offset as usize..).unwrap_or_default();
+                let name = tail[..tail.len().min(MAX_PATH_BYTES)]
+                    .split(|&byte| byte == 0)
+                    .next();
+                name.unwrap_or_default()
+            })
+    }
+
     fn tag(&self, tag: u32) -> Option<u64> {
-        table::<Dyn64<LE>>(self.segment(elf::PT_DYNAMIC)?.bytes)
+        self.tags(tag).next()
+    }
+
+    fn tags(&self, tag: u32) -> impl Iterator<Item = u64> {
+        let entries = self
+            .segment(elf::PT_DYNAMIC)
+            .map_or(&[][..], |segment| segment.bytes);
+        table::<Dyn64<LE>>(entries)
             .iter()
             .take_while(|entry| entry.d_tag.get(LE) != u64::from(elf::DT_NULL))
-            .find(|entry| entry.d_tag.get(LE) == u64::from(tag))
+            .filter(move |entry| entry.d_tag.get(LE) == u64::from(tag))
             .map(|entry| entry.d_val.get(LE))
     }
 

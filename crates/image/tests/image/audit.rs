@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use sgx_bench_image::{Finding, audit, audit_json, audit_text};
+use sgx_bench_image::{Finding, audit, audit_json, audit_text, libraries_text, needed_libraries};
 
 use crate::fixture::{self, COMPILED, HANDWRITTEN, address_of, assembly, strippings};
 
@@ -194,7 +194,7 @@ fn findings_print_as_text_and_json() {
         "{text}"
     );
 
-    let parsed: Value = serde_json::from_str(&audit_json(&findings)).unwrap();
+    let parsed: Value = serde_json::from_str(&audit_json(&findings, &[])).unwrap();
     let first =
         json!({"instruction": "cpuid", "function": "f", "address": start, "sgx1_only": false});
     assert_eq!(parsed["findings"][0], first);
@@ -204,7 +204,60 @@ fn findings_print_as_text_and_json() {
 fn a_clean_image_says_so() {
     assert!(audit_text(&[]).starts_with("No instruction"));
     assert_eq!(
-        serde_json::from_str::<Value>(&audit_json(&[])).unwrap(),
-        json!({"findings": []})
+        serde_json::from_str::<Value>(&audit_json(&[], &[])).unwrap(),
+        json!({"findings": [], "unexamined_libraries": []})
     );
+}
+
+#[test]
+fn labelled_tables_of_offsets_give_no_finding() {
+    // Every low byte, with a range of high bytes, and every high byte after a prefix or a NOP.
+    let high_bytes = [0x00, 0x34, 0x90, 0xc3, 0xcb, 0xcf];
+    let offsets = (0..=0xff).flat_map(|byte: i64| {
+        let low = high_bytes.map(|high| high << 8 | byte);
+        low.into_iter().chain([byte << 8 | 0x64, byte << 8 | 0x90])
+    });
+    let offsets: Vec<i64> = offsets
+        .flat_map(|offset| [offset, offset - 0x10000])
+        .collect();
+    for directive in [".quad", ".long"] {
+        let mut source = String::new();
+        for (index, offset) in offsets.iter().enumerate() {
+            source += &format!(
+                "code{index}: xor eax, eax\nret\n.p2align 3\ntable{index}: {directive} {offset}, {offset}\n"
+            );
+        }
+        let findings = audit(&assembly(&source, &[])).unwrap();
+        assert!(findings.is_empty(), "{directive}: {findings:?}");
+    }
+}
+
+#[test]
+fn a_table_that_code_indexes_is_data_and_the_same_bytes_are_code_when_called() {
+    let source = |usage| {
+        format!(
+            "table: .byte 0x31, 0xc0, 0x31, 0xd2, 0xec, 0xc3, 0x12, 0x34
+             .globl f\n.type f, @function\nf: lea rax, [rip + table]\n{usage}\nret"
+        )
+    };
+    let read = assembly(&source("add rax, [rax + rdi * 8]"), &[]);
+    assert_eq!(audit(&read).unwrap(), []);
+    let called = assembly(&source("call rax"), &[]);
+    assert_eq!(names(&audit(&called).unwrap()), ["in"]);
+}
+
+#[test]
+fn the_libraries_that_were_not_examined_are_named() {
+    assert_eq!(
+        libraries_text(&needed_libraries(&function("nop")).unwrap()),
+        ""
+    );
+    let linked = assembly("f: ret", &["-Wl,--no-as-needed", "-lm", "-lc"]);
+    for (how, image) in strippings(&linked) {
+        let libraries = needed_libraries(&image).unwrap();
+        assert_eq!(libraries[0], "libm.so.6", "{how}");
+        assert!(libraries_text(&libraries).contains("libc.so.6"), "{how}");
+        let json: Value = serde_json::from_str(&audit_json(&[], &libraries)).unwrap();
+        assert_eq!(json["unexamined_libraries"], json!(libraries));
+    }
 }

@@ -67,7 +67,7 @@ fn names_carry_no_terminal_escapes() {
         findings[0].function.as_deref(),
         Some(r"a\u{1b}[2J \u{9b}\u{202e}")
     );
-    for output in [audit_text(&findings), audit_json(&findings)] {
+    for output in [audit_text(&findings), audit_json(&findings, &[])] {
         assert!(
             output
                 .chars()
