@@ -37,7 +37,11 @@ fn checked(status: libc::c_int) -> io::Result<()> {
 
 impl Mapping {
     pub fn new(bytes: usize, access: Access) -> io::Result<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        Self::with_flags(bytes, access, 0)
+    }
+
+    fn with_flags(bytes: usize, access: Access, flags: libc::c_int) -> io::Result<Self> {
+        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping at an address of the kernel's choice disturbs nothing.
         let start = unsafe { libc::mmap(null_mut(), bytes, access as i32, flags, -1, 0) };
         let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
@@ -89,7 +93,9 @@ impl Mapping {
     }
 
     pub(crate) fn pages(bytes: usize) -> io::Result<Pages> {
-        let mapping = std::mem::ManuallyDrop::new(Self::new(bytes, Access::ReadWrite)?);
+        // Without this flag, Gramine with EDMM adds every page inside `mmap`, not when it is touched.
+        let mapping = Self::with_flags(bytes, Access::ReadWrite, libc::MAP_NORESERVE)?;
+        let mapping = std::mem::ManuallyDrop::new(mapping);
         // SAFETY: the mapping is aligned and writable, and passes to `Pages` until that releases it.
         Ok(unsafe {
             Pages::new(mapping.start, bytes, |start, bytes| {
