@@ -20,8 +20,12 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
     let crypto = cargo.target_dir().join("libcrypto-enclave.a");
     println!("cargo::rustc-env=SGX_BENCH_LIBCRYPTO={}", crypto.display());
 
+    let standard = match mode {
+        Mode::Builtin => "image,openssl,ring,software-sdk",
+        Mode::IntelSim(_) | Mode::Hardware(_) => "image,openssl,ring,sdk",
+    };
     for (name, features) in [
-        ("standard", "image,openssl,ring"),
+        ("standard", standard),
         ("lifecycle", "lifecycle"),
         ("probes", "probes"),
     ] {

@@ -15,10 +15,25 @@ use crate::ecall_support::{bytes, reporting};
 use crate::ocalls::Host;
 use crate::{cpu, trts};
 
-#[cfg(not(feature = "probes"))]
-const WORKLOADS: &[&List] = workloads::ALL;
-#[cfg(feature = "probes")]
-const WORKLOADS: &[&List] = &[workloads::BASIC, crate::probes::WORKLOADS];
+/// The workloads that only an enclave has.
+const OWN_WORKLOADS: &[&List] = &[
+    #[cfg(feature = "probes")]
+    crate::probes::WORKLOADS,
+    #[cfg(feature = "sdk")]
+    crate::sdk::WORKLOADS,
+];
+
+fn lists() -> Vec<&'static List> {
+    [workloads::ALL, OWN_WORKLOADS].concat()
+}
+
+/// The running total of EGETKEY and EREPORT.
+fn executed() -> u64 {
+    #[cfg(feature = "sdk")]
+    return crate::sdk::executed();
+    #[cfg(not(feature = "sdk"))]
+    0
+}
 
 type Prepared = Option<Box<dyn Workload>>;
 
@@ -63,7 +78,7 @@ pub extern "C" fn sgx_bench_version() -> u64 {
 
 #[no_mangle]
 pub unsafe extern "C" fn sgx_bench_workloads(_: u64, names: *mut u8, length: usize) -> u64 {
-    let list = workloads::names(WORKLOADS).collect::<Vec<_>>().join("\n");
+    let list = workloads::names(&lists()).collect::<Vec<_>>().join("\n");
     // SAFETY: it is the bridge's copy.
     hand_out(list.as_bytes(), unsafe { bytes(names, length) })
 }
@@ -77,14 +92,18 @@ pub unsafe extern "C" fn sgx_bench_prepare(slot: u64, task: *mut u8, length: usi
         if !cpu::known() {
             return Err("the CPU's features have not been handed in".into());
         }
-        *lock(slot)? = Some(workloads::prepare(WORKLOADS, &task, &Host)?);
+        *lock(slot)? = Some(workloads::prepare(&lists(), &task, &Host)?);
         Ok(0)
     })
 }
 
 #[no_mangle]
 pub extern "C" fn sgx_bench_run(slot: u64, operations: u64) -> u64 {
-    reporting(|| with_workload(slot, |workload| workload.run(operations)).map(|()| 0))
+    reporting(|| {
+        let before = executed();
+        with_workload(slot, |workload| workload.run(operations))?;
+        Ok(executed().wrapping_sub(before))
+    })
 }
 
 #[no_mangle]

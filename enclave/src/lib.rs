@@ -18,4 +18,6 @@ mod image;
 mod ocalls;
 #[cfg(feature = "probes")]
 mod probes;
+#[cfg(feature = "sdk")]
+mod sdk;
 mod trts;

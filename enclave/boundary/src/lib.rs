@@ -6,9 +6,11 @@
 pub mod builtin;
 mod features;
 mod frames;
+mod words;
 
 pub use features::CpuFeatures;
 pub use frames::{Buffer, Query, Scalars};
+pub use words::{Instructions, Sleep};
 
 /// Changes whenever the EDL, a task or an answer changes its meaning.
 pub const PROTOCOL_VERSION: u64 = 1;

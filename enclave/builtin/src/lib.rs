@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod heap;
+mod mutex;
 mod strings;
 mod trts;
 

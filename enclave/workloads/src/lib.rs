@@ -10,6 +10,8 @@ pub mod buffers;
 pub mod calls;
 pub mod crypto;
 mod error;
+pub mod histogram;
+pub mod locks;
 pub mod memory;
 mod message;
 mod outside;
@@ -18,6 +20,7 @@ mod pages;
 pub mod periodic;
 pub mod pipe;
 mod repeat;
+pub mod sealing;
 pub mod switchless;
 mod workload;
 
@@ -44,6 +47,9 @@ pub const BASIC: &List = &[
     ("first_touch", memory::first_touch),
     ("overwrite", memory::overwrite),
     ("periodic", periodic::periodic),
+    ("histogram/plain", histogram::count::<1>),
+    ("histogram/unrolled", histogram::count::<8>),
+    (locks::SPINNING, locks::spinning),
 ];
 
 /// Every workload of this build.

@@ -1,0 +1,94 @@
+//! Threads that contend for one lock. Each thread runs a workload of its own, and all share the lock.
+
+use alloc::boxed::Box;
+use core::hint::spin_loop;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU64};
+
+use crate::{no_evidence, repeat, Outside, Result, Workload};
+
+/// The workload whose lock puts a waiting thread to sleep. Each side brings its own such lock.
+pub const SLEEPING: &str = "mutex/sleeping";
+pub const SPINNING: &str = "mutex/spinning";
+
+pub trait Lock: Sync {
+    /// Runs `work` while no other thread holds the lock.
+    fn hold<T>(&self, work: impl FnOnce() -> T) -> Result<T>;
+}
+
+/// A lock and what it guards, in one cache line that holds nothing else.
+#[repr(C, align(128))]
+pub struct Guarded<L> {
+    lock: L,
+    occupied: AtomicBool,
+    count: AtomicU64,
+}
+
+impl<L: Lock> Guarded<L> {
+    pub const fn new(lock: L) -> Self {
+        Self {
+            lock,
+            occupied: AtomicBool::new(false),
+            count: AtomicU64::new(0),
+        }
+    }
+
+    /// An operation takes the lock and adds 1 to the count. That takes no atomic instruction, so only
+    /// the lock keeps the count right.
+    pub fn contend(&'static self) -> Result<Box<dyn Workload>> {
+        let add = move || {
+            let shared = self.occupied.load(Relaxed);
+            self.occupied.store(true, Relaxed);
+            let count = self.count.load(Relaxed) + 1;
+            self.count.store(count, Relaxed);
+            self.occupied.store(false, Relaxed);
+            (!shared).then_some(count)
+        };
+        let step = move |last: &mut u64, _| match self.lock.hold(add)? {
+            Some(count) if count > *last => {
+                *last = count;
+                Ok(())
+            }
+            _ => Err("two threads held the lock at once".into()),
+        };
+        repeat(0, step, no_evidence)
+    }
+}
+
+/// Test and test-and-set, with no back-off.
+struct SpinLock(AtomicBool);
+
+impl Lock for SpinLock {
+    fn hold<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        while self.0.swap(true, Acquire) {
+            while self.0.load(Relaxed) {
+                spin_loop();
+            }
+        }
+        let outcome = work();
+        self.0.store(false, Release);
+        Ok(outcome)
+    }
+}
+
+pub(crate) fn spinning(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+    static SHARED: Guarded<SpinLock> = Guarded::new(SpinLock(AtomicBool::new(false)));
+    SHARED.contend()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_holder_and_a_lost_update_are_noticed() {
+        static SHARED: Guarded<SpinLock> = Guarded::new(SpinLock(AtomicBool::new(false)));
+        let mut workload = SHARED.contend().unwrap();
+        workload.run(5).unwrap();
+        assert_eq!(SHARED.count.load(Relaxed), 5);
+        SHARED.occupied.store(true, Relaxed);
+        assert!(workload.run(1).is_err());
+        SHARED.count.store(3, Relaxed);
+        assert!(workload.run(1).is_err());
+    }
+}
