@@ -4,9 +4,12 @@ mod mocks;
 mod support;
 
 use std::fs;
+use std::process::Command;
 
 use mocks::{assert_mentions, assert_paired, assert_skipped, named, quick, script, with_tools};
 use serde_json::{Value, json};
+use sgx_bench_runtimes::pipe::Reading;
+use sgx_bench_worker::protocol::Request;
 use support::{Ran, TestDir, on_path, result, skipped};
 
 /// Like the real tool, it runs one program at a time in an instance.
@@ -15,7 +18,7 @@ case $1 in
 init)
     mkdir -p image/bin image/opt/occlum/glibc/lib
     cp "$TMPDIR/glibc" image/opt/occlum/glibc/lib/libc.so.6
-    echo '{"resource_limits": {"kept": 1}, "metadata": {}, "feature": {}}' > Occlum.json;;
+    echo '{"resource_limits": {"kept": 1}, "process": {}, "metadata": {}, "feature": {}}' > Occlum.json;;
 build)
     cp Occlum.json "$TMPDIR"; ls image/bin > "$TMPDIR/programs"
     echo "${BUILT_MODE:-$SGX_MODE}" > .sgx_mode;;
@@ -23,6 +26,41 @@ run)
     mkdir running || exit 1
     "image$2" "image$3"; rmdir running;;
 esac"#;
+
+/// A wrapper that, like Occlum, starts a thread of its own process for a pipe's reader. At the next
+/// request it appends that thread's scheduling policy and number of CPUs to a log.
+const THREAD_FOR_READER: &str = r#"
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *idle(void *unused) { for (;;) pause(); }
+
+int main(int count, char **arguments) {
+    int relay[2], policy;
+    if (pipe(relay)) return 1;
+    if (fork() == 0) {
+        dup2(relay[0], 0), close(relay[1]);
+        return execv(arguments[1], arguments + 1);
+    }
+    pthread_t thread = 0;
+    for (char line[999]; fgets(line, sizeof line, stdin); dprintf(relay[1], "%s", line)) {
+        if (thread) {
+            cpu_set_t cpus;
+            struct sched_param unused;
+            pthread_getschedparam(thread, &policy, &unused);
+            pthread_getaffinity_np(thread, sizeof cpus, &cpus);
+            FILE *log = fopen(LOG, "a");
+            fprintf(log, "batch %d, cpus %d\n", policy == SCHED_BATCH, CPU_COUNT(&cpus));
+            fclose(log), thread = 0;
+        }
+        if (strncmp(line, START_READER, 2) == 0) pthread_create(&thread, NULL, idle, NULL);
+    }
+}
+"#;
 
 fn with_mocks(dir: &TestDir, arguments: &[&str]) -> Ran {
     Ran::from(with_tools(
@@ -153,7 +191,7 @@ fn a_tool_that_fails_stops_the_run_with_its_output() {
 #[test]
 fn occlum_is_configured_built_and_run() {
     let dir = occlum_desk(99);
-    let filter = "^(spawn_.*|runtime_start|epc_touch/random)/occlum-sim(/268435456)?$";
+    let filter = "^(spawn_.*|runtime_start|epc_touch/random|pipe_round_trip)/occlum-sim(/268435456)?$|^epc_first_touch/occ";
     let options = [
         "--runtime",
         "occlum-sim",
@@ -174,7 +212,28 @@ fn occlum_is_configured_built_and_run() {
     assert_skipped(too_large, "--libos-size 512MiB");
     let runtime = named(&record["runtimes"], "occlum-sim");
     assert_eq!(runtime["kind"], "simulated");
-    assert_eq!(runtime["settings"]["user_space_bytes"], 256 << 20);
+    for (setting, value) in [
+        ("user_space_bytes", 256 << 20),
+        ("user_space_max_bytes", 256 << 20),
+        ("threads", 12),
+        ("max_threads", 12),
+        ("pipe_bytes", 1 << 20),
+        ("process_heap_bytes", 32 << 20),
+        ("process_stack_bytes", 4 << 20),
+    ] {
+        assert_eq!(runtime["settings"][setting], value, "{setting}");
+    }
+    for (id, words) in [
+        ("spawn_posix/occlum-sim", "32 MiB heap and 4 MiB stack"),
+        ("pipe_round_trip/occlum-sim", "buffer of 1 MiB"),
+        ("epc_first_touch/occlum-sim/16777216", "takes no fault"),
+    ] {
+        assert_mentions(result(&record, id), words);
+    }
+    assert_eq!(
+        dir.json("Occlum.json")["process"],
+        json!({ "default_heap_size": "32MB", "default_stack_size": "4MB" })
+    );
     assert_eq!(
         dir.json("Occlum.json")["resource_limits"],
         json!({ "kept": 1, "user_space_size": "256MB", "max_num_of_threads": 12 })
@@ -185,6 +244,28 @@ fn occlum_is_configured_built_and_run() {
     assert!(calls[1].starts_with("SIM build --sgx-mode SIM --sign-key /"));
     let run = "SIM run /bin/sgx-bench-worker /bin";
     assert!(calls[2..].iter().all(|call| *call == run), "{calls:?}");
+}
+
+#[test]
+fn a_pipe_reader_that_is_a_thread_is_placed_like_a_process() {
+    let dir = TestDir::new();
+    let request = Request::StartReader(Reading::Echo).to_line(0);
+    let log = dir.path("threads");
+    let names = format!(
+        "#define START_READER {:?}\n#define LOG {log:?}\n",
+        &request[..2]
+    );
+    fs::write(dir.path("wrapper.c"), names + THREAD_FOR_READER).unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.args(["-pthread", "-o", "wrapper", "wrapper.c"]);
+    Ran::from(compiler.current_dir(dir.path(""))).exits(0);
+
+    let wrap = format!("threaded='{}'", dir.path("wrapper").display());
+    let filter = "^pipe_round_trip/steady/threaded";
+    dir.run(&quick(filter, &["--wrap", &wrap])).exits(0);
+    let threads = read(&dir, "threads");
+    let placed = threads.lines().all(|line| line == "batch 1, cpus 1");
+    assert!(placed && !threads.is_empty(), "{threads}");
 }
 
 #[test]
@@ -233,6 +314,8 @@ fn each_build_of_iwasm_gets_options_that_it_knows_and_none_is_hardware() {
         assert_eq!(runtime["kind"], "interpreter");
         assert_eq!(runtime["version"], "2.1.0");
         assert_eq!(runtime["settings"]["sgx_build"], sgx_build);
+        let limit = json!((sgx_build == true).then_some(16 << 20));
+        assert_eq!(runtime["settings"]["sgx_default_memory_bytes"], limit);
     }
 }
 
@@ -244,6 +327,7 @@ fn real_gramine_runs_every_family() {
     let ids = [
         "syscall_null/RUNTIME",
         "p256_sign/openssl/RUNTIME",
+        "store_bypass/plain/RUNTIME",
         "pipe_write/RUNTIME/4096",
         "spawn_fork/RUNTIME",
         "spawn_posix/RUNTIME",

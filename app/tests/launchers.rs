@@ -7,13 +7,16 @@ use std::process::Command;
 use std::rc::Rc;
 
 use anyhow::Result;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, ProgramHeader};
+use serde_json::{Value, json};
 use sgx_bench_record::RuntimeKind;
 use sgx_bench_runtimes::worker::launchers::Launcher;
 use sgx_bench_runtimes::worker::launchers::gramine::Gramine;
 use sgx_bench_runtimes::worker::launchers::library_os::Mode::Hardware;
 use sgx_bench_runtimes::worker::launchers::occlum::Occlum;
 use sgx_bench_runtimes::worker::{self, Options, available};
-use sgx_bench_runtimes::{Heap, NATIVE_WORKER, Needs, Runtime, Scratch, Work};
+use sgx_bench_runtimes::{Capabilities, Heap, NATIVE_WORKER, Needs, Runtime, Scratch, Work};
 use sgx_bench_system::programs::WORKER;
 use sgx_bench_workloads::{Answer, Task};
 
@@ -34,6 +37,47 @@ fn holding(bytes: u64) -> Needs {
     Needs {
         heap: Heap::Holding(bytes),
         ..Needs::default()
+    }
+}
+
+fn note(launcher: &dyn Launcher, capabilities: Capabilities) -> String {
+    let needs = Needs {
+        capabilities,
+        ..Needs::default()
+    };
+    launcher.note(&needs).unwrap_or_default()
+}
+
+/// Occlum's loader calls any other alignment invalid, 0 included.
+#[test]
+fn each_program_header_has_a_power_of_two_for_its_alignment() {
+    let programs = &ASSETS.programs;
+    for program in [programs.worker, programs.helper, programs.minimal] {
+        // The copy is aligned.
+        let (program, endian) = (program.to_vec(), object::LittleEndian);
+        let file = FileHeader64::parse(&*program).unwrap();
+        let headers = file.program_headers(endian, &*program).unwrap();
+        let alignments: Vec<_> = headers.iter().map(|one| one.p_align(endian)).collect();
+        assert!(alignments.len() > 3);
+        assert!(alignments.iter().all(|bytes| bytes.is_power_of_two()));
+    }
+}
+
+#[test]
+fn gramine_says_where_sgx_changes_a_pipe_or_a_first_touch() {
+    for (sgx, libos_edmm, pipe, first_touch) in [
+        (false, false, "does not encrypt", ""),
+        (true, false, "with TLS", "no fault"),
+        (true, true, "with TLS", "adds a page"),
+    ] {
+        let options = Options {
+            libos_edmm,
+            ..Options::default()
+        };
+        let gramine = Gramine::new("".into(), "".into(), sgx.then(PathBuf::new), &options);
+        assert!(note(&gramine, Capabilities::PIPE).contains(pipe));
+        let found = note(&gramine, Capabilities::UNTOUCHED_PAGES);
+        assert!(found.contains(first_touch) && found.is_empty() != sgx);
     }
 }
 
@@ -83,12 +127,13 @@ fn gramine_sgx_is_signed_with_the_options_that_it_records() {
     assert_eq!(info.kind, RuntimeKind::Hardware);
     assert_eq!(info.settings["enclave_bytes"], 1 << 30);
     assert_eq!(info.settings["patched_c_library"], true);
+    assert_eq!(info.settings["encrypted_pipes"], true);
     assert_eq!(gramine.refusal(&holding(512 << 20)), None);
     assert!(gramine.refusal(&holding(1 << 30)).is_some());
 }
 
 #[test]
-fn occlum_hw_builds_an_instance_for_each_worker() {
+fn occlum_with_edmm_starts_small_and_has_an_instance_for_each_worker() {
     let scratch = Scratch::new(&ASSETS).unwrap();
     let options = Options {
         libos_edmm: true,
@@ -96,21 +141,38 @@ fn occlum_hw_builds_an_instance_for_each_worker() {
         ..Options::default()
     };
     let body = r#"case $1 in
-init) echo '{"resource_limits": {}, "metadata": {}, "feature": {}}' > Occlum.json;;
+init) echo '{"resource_limits": {}, "process": {}, "metadata": {}, "feature": {}}' > Occlum.json;;
 build) echo $SGX_MODE > .sgx_mode;;
 esac"#;
     let occlum = Occlum::new(mock(&scratch, "occlum", body), Hardware, &options);
-    assert_eq!(
-        occlum.package(&scratch).unwrap().kind,
-        RuntimeKind::Hardware
-    );
+    let info = occlum.package(&scratch).unwrap();
+    assert_eq!(info.kind, RuntimeKind::Hardware);
+    for (setting, value) in [
+        ("user_space_bytes", 1_u64 << 20),
+        ("user_space_max_bytes", 16 << 30),
+        ("threads", 32),
+        ("max_threads", 4096),
+    ] {
+        assert_eq!(info.settings[setting], value, "{setting}");
+    }
+    assert_eq!(occlum.refusal(&holding(1 << 30)), None);
+    assert!(occlum.refusal(&holding(16 << 30)).is_some());
+    assert!(note(&occlum, Capabilities::UNTOUCHED_PAGES).contains("almost no fault"));
     let commands = [0, 1].map(|worker| occlum.command(&scratch, worker).unwrap());
     assert_ne!(commands[0].get_current_dir(), commands[1].get_current_dir());
     for command in commands {
         let read =
             |name| fs::read_to_string(command.get_current_dir().unwrap().join(name)).unwrap();
         assert!(read("calls").starts_with("occlum init\nocclum build --sgx-mode HW --sign-key /"));
-        assert!(read("Occlum.json").contains(r#""enable_edmm": true"#));
+        let configuration: Value = serde_json::from_str(&read("Occlum.json")).unwrap();
+        assert_eq!(configuration["feature"]["enable_edmm"], true);
+        let limits = json!({
+            "user_space_size": "1MB",
+            "user_space_max_size": "16384MB",
+            "init_num_of_threads": 32,
+            "max_num_of_threads": 4096,
+        });
+        assert_eq!(configuration["resource_limits"], limits);
     }
 }
 

@@ -141,6 +141,7 @@ impl Launcher for Gramine {
         self.patched
             .set(has_patched_library(&folder.join("worker.manifest")));
         let mut settings = json!({ "files": "trusted", "patched_c_library": self.patched.get() });
+        settings["encrypted_pipes"] = json!(self.signer.is_some());
         let mut mode = Mode::Simulated;
         if let Some(signer) = &self.signer {
             if !packaged {
@@ -182,8 +183,21 @@ impl Launcher for Gramine {
             || needs.uses(
                 Capabilities::SYSTEM_CALL | Capabilities::RANDOM_NUMBERS | Capabilities::PIPE,
             );
+        let sgx = self.signer.is_some();
+        let pipe = if sgx {
+            "gramine-sgx encrypts a pipe with TLS, and sends it through a UNIX socket of the host."
+        } else {
+            "Gramine's pipe is a UNIX socket of the host. Unlike gramine-sgx, gramine-direct does not encrypt it."
+        };
+        let first_touch = if self.edmm {
+            "With EDMM, each first touch faults and adds a page to the enclave."
+        } else {
+            library_os::NO_FAULT
+        };
         sentences([
             bare::pairing_note(needs),
+            needs.uses(Capabilities::PIPE).then_some(pipe),
+            (sgx && needs.uses(Capabilities::UNTOUCHED_PAGES)).then_some(first_touch),
             starts.then_some("Gramine hashes each program and library that it loads, as they are trusted files."),
             needs.uses(Capabilities::SYSTEM_CALL).then_some("Gramine emulates this call, and does not pass it on to the host."),
             needs.uses(Capabilities::HOST_CALL).then_some(library_os::PLAIN_CALL),

@@ -19,7 +19,7 @@ pub fn path(scratch: &Scratch) -> PathBuf {
     scratch.path().join(FILE)
 }
 
-fn computes_on_memory(needs: &Needs) -> bool {
+pub fn computes_on_memory(needs: &Needs) -> bool {
     needs.heap != Needs::default().heap && needs.sleep.is_zero()
 }
 

@@ -18,6 +18,8 @@ pub const NAME: &str = "iwasm";
 const REMEDY: &str = "Install it, with WASI and an interpreter, from https://github.com/bytecodealliance/wasm-micro-runtime";
 /// A build with a JIT uses that unless told so. The SGX build does not know the option.
 const INTERPRET: &str = "--interp";
+/// What the SGX build reserves for the guest's memory, unless its enclave was configured otherwise.
+const SGX_DEFAULT_MEMORY_BYTES: u64 = 16 << 20;
 
 struct Iwasm {
     program: PathBuf,
@@ -60,6 +62,7 @@ impl Launcher for Iwasm {
             "mode": self.takes_interpret.get().then_some("interpreter"),
             "sgx_build": is_known.then_some(self.sgx_build.get()),
             "sgx_library": library,
+            "sgx_default_memory_bytes": self.sgx_build.get().then_some(SGX_DEFAULT_MEMORY_BYTES),
         });
         describe(self, RuntimeKind::Interpreter, settings)
     }
@@ -87,6 +90,9 @@ impl Launcher for Iwasm {
             guest::note(needs),
             self.sgx_build.get().then_some(
                 "This iwasm is an SGX build. The suite cannot tell whether its enclave ran on hardware.",
+            ),
+            (self.sgx_build.get() && guest::computes_on_memory(needs)).then_some(
+                "By default an SGX build has 16 MiB for the guest's memory (ReservedMemMaxSize), so larger working sets are skipped, and none reaches the EPC's size.",
             ),
         ])
     }

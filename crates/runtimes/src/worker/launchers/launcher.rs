@@ -18,7 +18,8 @@ pub trait Launcher {
         Ok(None)
     }
 
-    /// Writes, packages and signs whatever [`Launcher::command`] needs. It is called once.
+    /// Writes, packages and signs whatever [`Launcher::command`] needs. The process of each round calls
+    /// it again, and it must then reuse what is in the scratch folder.
     fn package(&self, scratch: &Scratch) -> Result<RuntimeInfo>;
 
     /// Workers that run at the same time have different numbers, from 0. For number 0 this is timed.

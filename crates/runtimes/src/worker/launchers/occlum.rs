@@ -24,6 +24,16 @@ pub const HW: &str = "occlum-hw";
 const REMEDY: &str = "Install Occlum, or use its container image: https://occlum.readthedocs.io";
 const BUILD_A_WORKER: &str = "Build the three programs with occlum-cargo as docs/runtimes.md says, and give --occlum-worker.";
 const DEFAULT_THREADS: u32 = 32;
+/// Of each process. They are Occlum's defaults, and are set so that the record can give them.
+const PROCESS_HEAP_BYTES: u64 = 32 << 20;
+const PROCESS_STACK_BYTES: u64 = 4 << 20;
+/// It is fixed in Occlum's source.
+const PIPE_BYTES: u64 = 1 << 20;
+/// With EDMM, Occlum still adds this much of the user space when it starts.
+const EDMM_INITIAL_BYTES: u64 = 1 << 20;
+/// With EDMM, Occlum raises smaller limits to these.
+const EDMM_LEAST_MAX_BYTES: u64 = 16 << 30;
+const EDMM_LEAST_MAX_THREADS: u32 = 4096;
 /// Where a new instance has Occlum's glibc, if that is installed.
 const GLIBC: &str = "image/opt/occlum/glibc/lib/libc.so.6";
 
@@ -63,6 +73,26 @@ impl Occlum {
             size_bytes: options.libos_size.unwrap_or(DEFAULT_SIZE_BYTES),
             threads: options.libos_threads.unwrap_or(DEFAULT_THREADS),
             edmm: options.libos_edmm && mode == Mode::Hardware,
+        }
+    }
+
+    /// The user space that the enclave starts with, and the most that it can have.
+    fn user_space_bytes(&self) -> (u64, u64) {
+        if self.edmm {
+            (
+                EDMM_INITIAL_BYTES,
+                self.size_bytes.max(EDMM_LEAST_MAX_BYTES),
+            )
+        } else {
+            (self.size_bytes, self.size_bytes)
+        }
+    }
+
+    fn max_threads(&self) -> u32 {
+        if self.edmm {
+            self.threads.max(EDMM_LEAST_MAX_THREADS)
+        } else {
+            self.threads
         }
     }
 
@@ -126,13 +156,23 @@ impl Occlum {
 
     fn configure(&self, file: &Path) -> Result<()> {
         let mut configuration: Value = serde_json::from_slice(&fs::read(file)?)?;
-        let size = format!("{}MB", self.size_bytes >> 20);
-        for (section, key, value) in [
-            ("resource_limits", "user_space_size", json!(size)),
-            ("resource_limits", "max_num_of_threads", json!(self.threads)),
+        let size = |bytes: u64| json!(format!("{}MB", bytes >> 20));
+        let (initial_bytes, max_bytes) = self.user_space_bytes();
+        let limits = "resource_limits";
+        let mut entries = vec![
+            (limits, "user_space_size", size(initial_bytes)),
+            (limits, "max_num_of_threads", json!(self.max_threads())),
+            ("process", "default_heap_size", size(PROCESS_HEAP_BYTES)),
+            ("process", "default_stack_size", size(PROCESS_STACK_BYTES)),
             ("metadata", "debuggable", json!(debug_launch()?)),
             ("feature", "enable_edmm", json!(self.edmm)),
-        ] {
+        ];
+        if self.edmm {
+            entries.push((limits, "user_space_max_size", size(max_bytes)));
+            // Otherwise it starts with at most 16.
+            entries.push((limits, "init_num_of_threads", json!(self.threads)));
+        }
+        for (section, key, value) in entries {
             match configuration.get_mut(section) {
                 Some(Value::Object(fields)) => drop(fields.insert(key.into(), value)),
                 // An older Occlum has no such switch.
@@ -151,7 +191,8 @@ impl Launcher for Occlum {
         }
     }
 
-    /// The tool does not print it. It lies in `build/bin`, in an installation and in a source tree.
+    /// The tool prints no version, so it is read from a header. The tool is in `build/bin`, both in an
+    /// installation and in a source tree.
     fn version(&self) -> Result<Option<String>> {
         let tool = self.tool.canonicalize()?;
         let header = tool.ancestors().nth(3).and_then(|root| {
@@ -173,9 +214,15 @@ impl Launcher for Occlum {
 
     fn package(&self, scratch: &Scratch) -> Result<RuntimeInfo> {
         self.instance(scratch, 0)?;
+        let (initial_bytes, max_bytes) = self.user_space_bytes();
         let settings = json!({
-            "user_space_bytes": self.size_bytes,
+            "user_space_bytes": initial_bytes,
+            "user_space_max_bytes": max_bytes,
             "threads": self.threads,
+            "max_threads": self.max_threads(),
+            "process_heap_bytes": PROCESS_HEAP_BYTES,
+            "process_stack_bytes": PROCESS_STACK_BYTES,
+            "pipe_bytes": PIPE_BYTES,
             "edmm": self.edmm,
             "debug": debug_launch()?,
             "worker": if self.own_worker.is_some() { "given" } else { "built-in" },
@@ -193,18 +240,38 @@ impl Launcher for Occlum {
         if needs.uses(Capabilities::FORK) {
             return Some("Occlum has no fork, as its processes share one address space".into());
         }
-        // With EDMM the user space grows.
-        library_os::too_large(needs, self.size_bytes).filter(|_| !self.edmm)
+        library_os::too_large(needs, self.user_space_bytes().1)
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
+        let first_touch = if self.edmm {
+            "Occlum adds a whole mapping after three faults, and keeps pages once it has them, so it takes almost no fault here. The baseline takes one for each page."
+        } else {
+            library_os::NO_FAULT
+        };
+        let spawn = if self.edmm {
+            "Occlum clears the child's 4 MiB stack, and the pages of its heap that have been added, before it wakes the parent."
+        } else {
+            "Occlum clears the child's 32 MiB heap and 4 MiB stack before it wakes the parent, however little the child used."
+        };
+        let when = |capability, note| needs.uses(capability).then_some(note);
         sentences([
             bare::pairing_note(needs),
-            (needs.own_process && needs.sleep.is_zero()).then_some("This holds the checks of the `occlum run` script."),
-            needs.uses(Capabilities::SYSTEM_CALL).then_some("Occlum emulates this call, and does not pass it on to the host."),
-            needs.uses(Capabilities::HOST_CALL).then_some(library_os::PLAIN_CALL),
+            when(
+                Capabilities::PIPE,
+                "Occlum's pipe is a buffer of 1 MiB in the enclave, and the baseline's holds 64 KiB, so the writer waits less often for the reader.",
+            ),
+            when(Capabilities::UNTOUCHED_PAGES, first_touch),
+            when(Capabilities::CHILD_PROCESS, spawn),
+            (needs.own_process && needs.sleep.is_zero())
+                .then_some("This includes the checks that the `occlum run` script makes."),
+            when(
+                Capabilities::SYSTEM_CALL,
+                "Occlum emulates this call, and does not pass it on to the host.",
+            ),
+            when(Capabilities::HOST_CALL, library_os::PLAIN_CALL),
             self.own_worker.as_ref().map(|_| {
-                "The worker is one that was given, so its compiler and libraries may differ from its baseline's."
+                "The worker was given with --occlum-worker, so its compiler and libraries may differ from the baseline's."
             }),
         ])
     }

@@ -21,11 +21,12 @@ pub struct Options {
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_time_limit)]
     pub worker_timeout: Duration,
 
-    /// Gramine's enclave size and Occlum's user space, a power of two [default: 512MiB]
+    /// Gramine's enclave size and Occlum's user space, a power of two; with --libos-edmm only an
+    /// upper limit [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_enclave_size)]
     pub libos_size: Option<u64>,
 
-    /// The threads of a library OS's enclave [default: 8 in Gramine, 32 in Occlum]
+    /// The threads with which a library OS's enclave starts [default: 8 in Gramine, 32 in Occlum]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(4..=4096))]
     pub libos_threads: Option<u32>,
 
