@@ -44,7 +44,9 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
         #[cfg(not(feature = "wamr"))]
         wamr: None,
     },
-    workloads: sgx_bench_workloads::ALL,
+    workloads: [sgx_bench_workloads::ALL, benches::BASELINES]
+        .concat()
+        .leak(),
     initialise: || {
         sgx_bench_workloads::crypto::openssl::initialise().map_err(|error| anyhow!(error.0))
     },

@@ -4,16 +4,24 @@ pub mod crypto;
 mod ecall;
 mod epc;
 mod pipe;
+pub mod sealing;
 mod spawn;
+pub mod store_bypass;
 
 use sgx_bench_harness::Family;
+use sgx_bench_workloads::List;
 
 /// In the order in which they run.
 pub const FAMILIES: &[Family] = &[
     ("control", crypto::control),
     ("ecall", ecall::benchmarks),
     ("crypto", crypto::benchmarks),
+    ("sealing", sealing::benchmarks),
+    ("store_bypass", store_bypass::benchmarks),
     ("pipe", pipe::benchmarks),
     ("spawn", spawn::benchmarks),
     ("epc", epc::benchmarks),
 ];
+
+/// The workloads that native code runs where an enclave calls the SDK.
+pub const BASELINES: &[&List] = &[sealing::BASELINES];

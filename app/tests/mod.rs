@@ -6,6 +6,7 @@ mod checks;
 mod faults;
 mod image;
 mod launchers;
+mod sdk;
 
 use std::io::Write;
 use std::ptr::null_mut;

@@ -20,6 +20,9 @@ pub struct Counts {
     pub committed_pages: u64,
     /// Of the emulated EPC.
     pub faults: u64,
+    /// The SGX instructions of sealing and reports.
+    pub egetkey: u64,
+    pub ereport: u64,
 }
 
 impl Counts {
@@ -31,6 +34,8 @@ impl Counts {
             bytes_out: operation(self.bytes_out, other.bytes_out),
             committed_pages: operation(self.committed_pages, other.committed_pages),
             faults: operation(self.faults, other.faults),
+            egetkey: operation(self.egetkey, other.egetkey),
+            ereport: operation(self.ereport, other.ereport),
         }
     }
 
@@ -43,6 +48,8 @@ impl Counts {
             bytes_out: BYTES_OUT.get(),
             committed_pages: COMMITTED_PAGES.get(),
             faults: simulator::faults(),
+            // The enclave counts the rest, and its job adds them.
+            ..Self::default()
         }
     }
 }

@@ -62,6 +62,11 @@ bitflags::bitflags! {
         const RANDOM_NUMBERS = 1 << 5;
         /// Memory that nothing has touched, so that a first touch may fault.
         const UNTOUCHED_PAGES = 1 << 6;
+        const SEALING = 1 << 7;
+        /// Creating or verifying the reports of local attestation.
+        const REPORTS = 1 << 8;
+        /// A mutex whose waiters sleep, which in an enclave takes OCALLs.
+        const SLEEPING_MUTEX = 1 << 9;
     }
 }
 

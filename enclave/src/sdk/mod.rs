@@ -7,7 +7,7 @@ mod mutex;
 #[cfg(not(feature = "software-sdk"))]
 mod services;
 
-use sgx_bench_workloads::sealing::{report_create, report_verify, seal, unseal};
+use sgx_bench_workloads::sealing::{self, report_create, report_verify, seal, unseal};
 use sgx_bench_workloads::{List, Result};
 
 pub use counted::executed;
@@ -19,19 +19,19 @@ fn services() -> Result<Counted<services::Services>> {
 }
 
 #[cfg(feature = "software-sdk")]
-fn services() -> Result<Counted<sgx_bench_workloads::sealing::Software>> {
-    let software = sgx_bench_workloads::sealing::Software::new(&crate::ocalls::Host);
-    Ok(Counted(software))
+fn services() -> Result<Counted<sealing::Software>> {
+    Ok(Counted(sealing::Software::new(&crate::ocalls::Host)))
 }
 
 pub const WORKLOADS: &List = &[
-    ("seal", |[bytes, ..], _| seal(services()?, bytes)),
-    ("unseal", |[bytes, ..], _| unseal(services()?, bytes)),
-    ("report_create", |_, _| report_create(services()?)),
-    ("report_verify", |_, _| report_verify(services()?)),
+    (sealing::SEAL, |[bytes, ..], _| seal(services()?, bytes)),
+    (sealing::UNSEAL, |[bytes, ..], _| unseal(services()?, bytes)),
+    (sealing::REPORT_CREATE, |_, _| report_create(services()?)),
+    (sealing::REPORT_VERIFY, |_, _| report_verify(services()?)),
     // In someone else's enclave the mutex's OCALLs have indexes that the host does not serve.
     #[cfg(feature = "image")]
-    (sgx_bench_workloads::locks::SLEEPING, |_, _| {
-        mutex::SHARED.contend()
-    }),
+    (
+        sgx_bench_workloads::locks::Waiting::Sleeping.workload(),
+        |_, _| mutex::SHARED.contend(),
+    ),
 ];

@@ -6,11 +6,28 @@ use alloc::boxed::Box;
 use alloc::vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::{repeat, Outside, Result, Workload};
+use crate::{repeat, Outside, Result, Task, Workload};
 
 pub const BINS: usize = 256;
 /// How many keys an operation counts. They fit the first-level cache.
 pub const KEYS: usize = 2048;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Loop {
+    /// Loads a key and counts it.
+    Plain,
+    /// Loads eight keys, and then counts them.
+    Unrolled,
+}
+
+impl From<Loop> for Task {
+    fn from(kind: Loop) -> Self {
+        match kind {
+            Loop::Plain => Self::new("histogram/plain", &[]),
+            Loop::Unrolled => Self::new("histogram/unrolled", &[]),
+        }
+    }
+}
 
 /// Relaxed atomics are plain loads and stores that the compiler leaves in the order written. Keys and
 /// bins share one aligned block, so that they lie alike in every runtime.
@@ -29,11 +46,17 @@ pub fn keys() -> impl Iterator<Item = u32> {
     })
 }
 
+// These two are not generic, so that the loops are compiled with this crate and not with its user.
+pub(crate) fn plain(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+    count::<1>()
+}
+
+pub(crate) fn unrolled(_: [u64; 4], _: &'static dyn Outside) -> Result<Box<dyn Workload>> {
+    count::<8>()
+}
+
 /// Loads `AHEAD` keys, and then counts them. The evidence is the bins.
-pub(crate) fn count<const AHEAD: usize>(
-    _: [u64; 4],
-    _: &'static dyn Outside,
-) -> Result<Box<dyn Workload>> {
+fn count<const AHEAD: usize>() -> Result<Box<dyn Workload>> {
     let table = Box::new(Table {
         keys: core::array::from_fn(|_| 0.into()),
         bins: core::array::from_fn(|_| 0.into()),

@@ -47,9 +47,9 @@ pub const BASIC: &List = &[
     ("first_touch", memory::first_touch),
     ("overwrite", memory::overwrite),
     ("periodic", periodic::periodic),
-    ("histogram/plain", histogram::count::<1>),
-    ("histogram/unrolled", histogram::count::<8>),
-    (locks::SPINNING, locks::spinning),
+    ("histogram/plain", histogram::plain),
+    ("histogram/unrolled", histogram::unrolled),
+    (locks::Waiting::Spinning.workload(), locks::spinning),
 ];
 
 /// Every workload of this build.

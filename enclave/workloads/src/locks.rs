@@ -5,11 +5,30 @@ use core::hint::spin_loop;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::{no_evidence, repeat, Outside, Result, Workload};
+use crate::{no_evidence, repeat, Outside, Result, Task, Workload};
 
-/// The workload whose lock puts a waiting thread to sleep. Each side brings its own such lock.
-pub const SLEEPING: &str = "mutex/sleeping";
-pub const SPINNING: &str = "mutex/spinning";
+/// What a thread does while another holds the lock.
+#[derive(Clone, Copy, Debug)]
+pub enum Waiting {
+    /// Each side lists this workload with a mutex of its own.
+    Sleeping,
+    Spinning,
+}
+
+impl Waiting {
+    pub const fn workload(self) -> &'static str {
+        match self {
+            Self::Sleeping => "mutex/sleeping",
+            Self::Spinning => "mutex/spinning",
+        }
+    }
+}
+
+impl From<Waiting> for Task {
+    fn from(waiting: Waiting) -> Self {
+        Self::new(waiting.workload(), &[])
+    }
+}
 
 pub trait Lock: Sync {
     /// Runs `work` while no other thread holds the lock.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sgx_bench_boundary::Ecall;
+use sgx_bench_boundary::{Ecall, Instructions};
 use sgx_bench_workloads::Answer;
 
 use super::handle::Handle;
@@ -60,7 +60,16 @@ struct EnclaveJob {
 impl Job for EnclaveJob {
     fn run(&mut self, calls: u64, operations: u64) -> Result<Block> {
         let (handle, slot) = (&*self.handle, self.slot);
-        timed(|| (0..calls).try_for_each(|_| handle.run(slot, operations).map(drop)))
+        let mut executed = 0_u64;
+        let mut block = timed(|| {
+            for _ in 0..calls {
+                executed = executed.wrapping_add(handle.run(slot, operations)?);
+            }
+            Ok(())
+        })?;
+        let Instructions { egetkey, ereport } = Instructions::from_word(executed);
+        (block.counts.egetkey, block.counts.ereport) = (egetkey.into(), ereport.into());
+        Ok(block)
     }
 
     fn answer(&mut self) -> Result<Answer> {

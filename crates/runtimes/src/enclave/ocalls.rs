@@ -4,12 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::time::Instant;
 
-use sgx_bench_boundary::{Buffer, FAILED, OCALL_NAMES, Ocall, Query, Scalars};
+use sgx_bench_boundary::{Buffer, FAILED, OCALL_NAMES, Ocall, Query, Scalars, Sleep};
 use sgx_bench_system::System;
 use sgx_bench_workloads::{Outside, Result, Spawn, Wake};
 
-use super::fault_handler;
 use super::status::SUCCESS;
+use super::{events, fault_handler};
 use crate::timing::{BYTES_IN, BYTES_OUT, OCALLS, count};
 
 type Bridge = unsafe extern "C" fn(*mut c_void) -> u32;
@@ -151,17 +151,15 @@ unsafe extern "C" fn clock(frame: *mut c_void) -> u32 {
 }
 
 unsafe extern "C" fn sleep(frame: *mut c_void) -> u32 {
-    let wake = |frame: Scalars| {
-        if frame.second == 0 {
-            Wake::After(frame.first)
-        } else {
-            Wake::At(frame.first)
+    let body = |system: &System, Scalars { first, second, .. }| {
+        match Sleep::from_word(second).ok_or("there is no such kind of sleep")? {
+            Sleep::Relative => system.sleep(Wake::After(first)),
+            Sleep::Absolute => system.sleep(Wake::At(first)),
+            Sleep::UntilWoken => events::wait(first),
+            Sleep::WakeOther => events::set(first),
         }
+        .map(|()| 0)
     };
     // SAFETY: the EDL gives this OCALL that frame.
-    unsafe {
-        serve(Ocall::Sleep, frame, |system, frame| {
-            system.sleep(wake(frame)).map(|()| 0)
-        })
-    }
+    unsafe { serve(Ocall::Sleep, frame, body) }
 }

@@ -13,7 +13,7 @@ use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
 use super::handle::Handle;
 use super::images::{Images, Source};
-use super::{job, urts};
+use super::{job, notes, urts};
 use crate::assets::Backend;
 use crate::runtime::{Instance, Place, Runtime};
 use crate::scratch::Scratch;
@@ -157,9 +157,7 @@ impl Runtime for Enclaves {
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
-        needs.uses(Capabilities::UNTOUCHED_PAGES).then(|| {
-            "An SDK enclave's pages were added when it was created, so it takes no fault here. Native code does.".into()
-        })
+        notes::note(self.backend(), needs)
     }
 
     fn unprofilable(&self, _: &Needs) -> Option<&'static str> {

@@ -27,12 +27,15 @@ type Create = unsafe extern "C" fn(
     *mut c_void,
 ) -> u32;
 type Destroy = unsafe extern "C" fn(sgx_enclave_id_t) -> u32;
+/// The host's half of an OCALL of the SDK's mutex. It only looks its argument up among the threads.
+pub type EventCall = extern "C" fn(u64) -> c_int;
 
 struct Intel {
     simulated: bool,
     create: Create,
     destroy: Destroy,
     ecall: Ecall,
+    events: [EventCall; 2],
 }
 
 static INTEL: OnceLock<Intel> = OnceLock::new();
@@ -69,6 +72,10 @@ pub fn load(scratch: &Scratch) -> Result<()> {
             create: *library.get(b"sgx_create_enclave")?,
             destroy: *library.get(b"sgx_destroy_enclave")?,
             ecall: *library.get(b"sgx_ecall")?,
+            events: [
+                *library.get(b"sgx_thread_wait_untrusted_event_ocall")?,
+                *library.get(b"sgx_thread_set_untrusted_event_ocall")?,
+            ],
         }
     };
     INTEL.get_or_init(|| intel);
@@ -87,6 +94,11 @@ pub fn take_failure() -> anyhow::Error {
     FAILURE
         .take()
         .unwrap_or_else(|| anyhow!("the image's path is not valid"))
+}
+
+/// Intel's functions that wait for a thread's event and that set it.
+pub fn events() -> Option<[EventCall; 2]> {
+    INTEL.get().map(|intel| intel.events)
 }
 
 /// `sgx_ecall`.

@@ -11,4 +11,4 @@ mod workloads;
 pub use services::{Report, Reporter, Sealer};
 #[cfg(feature = "ring")]
 pub use software::{PlainGcm, Software};
-pub use workloads::{plaintext, report_create, report_data, report_verify, seal, unseal};
+pub use workloads::*;

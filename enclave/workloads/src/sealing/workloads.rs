@@ -5,7 +5,32 @@ use alloc::vec;
 
 use super::services::{Report, Reporter, Sealer, HEADER_BYTES, KEY_ID, TAG};
 use crate::buffers::{digest, Placed};
-use crate::{repeat, Evidence, Result, Workload};
+use crate::{repeat, Evidence, Result, Task, Workload, PAGE_BYTES};
+
+pub const SEAL: &str = "seal";
+pub const UNSEAL: &str = "unseal";
+pub const REPORT_CREATE: &str = "report_create";
+pub const REPORT_VERIFY: &str = "report_verify";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operation {
+    /// Of a text of this many bytes.
+    Seal(u64),
+    Unseal(u64),
+    CreateReport,
+    VerifyReport,
+}
+
+impl From<Operation> for Task {
+    fn from(operation: Operation) -> Self {
+        match operation {
+            Operation::Seal(bytes) => Self::new(SEAL, &[bytes]),
+            Operation::Unseal(bytes) => Self::new(UNSEAL, &[bytes]),
+            Operation::CreateReport => Self::new(REPORT_CREATE, &[]),
+            Operation::VerifyReport => Self::new(REPORT_VERIFY, &[]),
+        }
+    }
+}
 
 /// The text that operation `number` seals: the number, and then a fixed pattern.
 pub fn plaintext(bytes: u64, number: u64) -> Result<Placed> {
@@ -33,7 +58,8 @@ struct Sealed<S> {
 impl<S: Sealer> Sealed<S> {
     fn new(mut sealer: S, bytes: u64) -> Result<Self> {
         let text = plaintext(bytes, 0)?;
-        let mut blob = Placed::new(HEADER_BYTES + text.len(), 0);
+        // The ciphertext starts a page, as the text does. At other distances a copy can be much slower.
+        let mut blob = Placed::new(HEADER_BYTES + text.len(), PAGE_BYTES - HEADER_BYTES);
         sealer.seal(&text, &mut blob)?;
         Ok(Self { sealer, text, blob })
     }
