@@ -126,6 +126,8 @@ impl Runtime for Enclaves {
         settings.insert("xfrm".into(), json!(format!("{xfrm:#x}")));
         settings.insert("same_cpu_features".into(), json!(same_features));
         let kind = if self.backend() == Backend::Hardware {
+            let psw = sgx_bench_machine::psw_version(Some(&self.scratch.assets.sdk()?));
+            settings.insert("psw_version".into(), json!(psw));
             RuntimeKind::Hardware
         } else {
             RuntimeKind::Simulated

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 use serde_json::{Value, json};
-use sgx_bench_machine::{debug_launch, signing_key};
+use sgx_bench_machine::{debug_launch, psw_version, signing_key};
 use sgx_bench_record::RuntimeInfo;
 use sgx_bench_system::programs::{HELPER, MINIMAL, WORKER};
 
@@ -224,6 +224,7 @@ impl Launcher for Occlum {
             "process_stack_bytes": PROCESS_STACK_BYTES,
             "pipe_bytes": PIPE_BYTES,
             "edmm": self.edmm,
+            "psw_version": (self.mode == Mode::Hardware).then(|| psw_version(None)),
             "debug": debug_launch()?,
             "worker": if self.own_worker.is_some() { "given" } else { "built-in" },
         });
