@@ -10,9 +10,13 @@ use openssl::pkey::{Id, PKey, Public};
 use openssl::rsa::Rsa;
 use openssl::sign::Verifier;
 use openssl::symm::{Cipher, encrypt_aead};
+use sgx_bench_analysis::findings::phrases::{factor, list, size, time};
+use sgx_bench_analysis::findings::{Crossing, Results, Topic, Variants};
+use sgx_bench_analysis::versus::Pairing;
 use sgx_bench_harness::{Group, KIB, Only, Suite, powers_of_four};
 use sgx_bench_record::{Role, SizeUnit};
 use sgx_bench_runtimes::Capabilities;
+use sgx_bench_text::group::grouped;
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::crypto::Algorithm::{Ed25519, P256, Rsa2048, X25519};
 use sgx_bench_workloads::crypto::tasks::Library::{OpenSsl, Ring};
@@ -49,6 +53,7 @@ pub fn benchmarks(suite: &mut Suite) {
     group
         .one_ecall_per_operation()
         .unpaired()
+        .role(Role::RandomTime)
         .uses(Capabilities::RANDOM_NUMBERS)
         .check(rsa_keys);
     group.note(
@@ -246,4 +251,116 @@ fn verifies(key: &PKey<Public>, message: &[u8], signature: &[u8]) -> bool {
     Verifier::new(MessageDigest::sha256(), key)
         .and_then(|mut verifier| verifier.verify_oneshot(signature, message))
         .unwrap_or(false)
+}
+
+const LIBRARIES: Variants = Variants {
+    workloads: &[
+        "p256_keygen",
+        "ed25519_keygen",
+        "x25519_keygen",
+        "p256_sign",
+    ],
+    names: [("openssl", "OpenSSL"), ("ring", "ring")],
+};
+
+pub const OPENSSL_AND_RING: Topic = Topic::new("Crypto", findings).with_variants(LIBRARIES);
+
+/// The ratio up to which a batch has paid for its transition.
+const BATCH_LIMIT: f64 = 1.05;
+
+fn findings(results: Results) -> Vec<String> {
+    let keys = [
+        ("p256_keygen", "P-256"),
+        ("ed25519_keygen", "Ed25519"),
+        ("x25519_keygen", "X25519"),
+    ];
+    let others = [
+        ("p256_sign", "signing"),
+        ("p256_verify", "verifying"),
+        ("aes256gcm", "AES-GCM"),
+        ("sha256", "SHA-256"),
+    ];
+    let keys =
+        faster_library(results, &keys).map(|verdicts| format!("In key creation, {verdicts}."));
+    let others =
+        faster_library(results, &others).map(|verdicts| format!("In other work, {verdicts}."));
+    let batching = LIBRARIES.names.map(|library| batching(results, library));
+    [keys, others]
+        .into_iter()
+        .chain(batching)
+        .flatten()
+        .collect()
+}
+
+/// Which library is faster at each of some workloads, with the workloads grouped by that verdict.
+fn faster_library(results: Results, workloads: &[(&str, &str)]) -> Option<String> {
+    let verdicts = workloads.iter().filter_map(|(workload, name)| {
+        let (ring, manner) = match results.get(&format!("{workload}/ring")) {
+            Some(ring) if ring.sized().is_some() => (ring, format!(" of {}", size(ring))),
+            Some(ring) => (ring, String::new()),
+            None => (
+                results.get(&format!("{workload}_batched/ring"))?,
+                " in batches".to_owned(),
+            ),
+        };
+        let Some(pairing) = Pairing::of(ring) else {
+            // Two times from different moments can be stated, but their quotient means little.
+            let openssl = results
+                .record
+                .find(&ring.id.replacen("/ring/", "/openssl/", 1))?;
+            let times = format!("OpenSSL {}, ring {}", time(openssl), time(ring));
+            return Some((
+                "the libraries were not paired",
+                format!("{name}{manner} ({times})"),
+            ));
+        };
+        let (verdict, by) = match pairing.faster() {
+            Some(("ring", by)) => ("ring is faster than OpenSSL", by),
+            Some((_, by)) => ("OpenSSL is faster than ring", by),
+            None => {
+                return Some((
+                    "neither library is clearly faster",
+                    format!("{name}{manner}"),
+                ));
+            }
+        };
+        Some((verdict, format!("{name}{manner} ({})", factor(by))))
+    });
+    let clauses: Vec<String> = grouped(verdicts)
+        .into_iter()
+        .filter_map(|(verdict, names)| Some(format!("{verdict} at {}", list(names)?)))
+        .collect();
+    (!clauses.is_empty()).then(|| clauses.join("; "))
+}
+
+/// How many signatures must share an ECALL. A simulator's cheap transitions would give too few.
+fn batching(results: Results, (variant, library): (&str, &str)) -> Option<String> {
+    if results.is_simulated() {
+        return None;
+    }
+    let points = |workload: &str| {
+        let sweep = results.sweep(&format!("{workload}/{variant}"));
+        sweep.into_iter().filter_map(|result| {
+            let ecalls = result.own_ecalls().filter(|ecalls| *ecalls > 0.0)?;
+            Some((
+                result.batch.unwrap_or((1.0 / ecalls).round() as u64),
+                result.ratio?,
+            ))
+        })
+    };
+    // The sweep has the batch sizes of the other two, and a second figure for a size could contradict it.
+    let crossing = Crossing::find(points("p256_sign_batch"), BATCH_LIMIT).or_else(|| {
+        Crossing::find(
+            points("p256_sign").chain(points("p256_sign_batched")),
+            BATCH_LIMIT,
+        )
+    })?;
+    let (limit, batch, evidence) = (crossing.limit(), crossing.size, crossing.evidence());
+    let verdict = match crossing.smaller {
+        _ if !crossing.reached => format!("not {limit} at the largest batch measured, {batch}"),
+        Some(smaller) => format!("{limit} from {batch} operations an ECALL, and not at {smaller}"),
+        None if batch <= 1 => format!("{limit} without batching"),
+        None => format!("{limit} at the smallest batch measured, {batch}"),
+    };
+    Some(format!("Signing with {library} is {verdict} ({evidence})."))
 }

@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use sgx_bench_analysis::findings::phrases::{capitalised, list, size, time};
+use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
 use sgx_bench_record::Role;
 use sgx_bench_runtimes::{Call, Capabilities, Heap};
+use sgx_bench_text::units;
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::calls::OneCall;
 use sgx_bench_workloads::crypto::tasks::{Library, Operation};
@@ -149,4 +152,70 @@ fn two_different_draws(answer: &Answer) -> Result<()> {
         "two random draws are the same"
     );
     Ok(())
+}
+
+pub const TRANSITIONS: Topic = Topic::new("Transitions", findings);
+
+fn findings(results: Results) -> Vec<String> {
+    let empty = [
+        ("ecall_empty", "an empty ECALL"),
+        ("ocall_empty", "an empty OCALL"),
+    ];
+    let switchless = [
+        ("ecall_switchless", "a switchless ECALL"),
+        ("ocall_switchless", "a switchless OCALL"),
+    ];
+    let findings = [
+        calls(results, &empty, "a function call"),
+        calls(results, &[("host_call", "a call to the host")], "natively"),
+        calls(
+            results,
+            &[("syscall_null", "a null system call")],
+            "natively",
+        ),
+        calls(
+            results,
+            &switchless,
+            "their baseline, a round trip between cores",
+        ),
+        copies(results),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+/// The times of some calls, and what their baseline is.
+fn calls(results: Results, calls: &[(&str, &str)], baseline: &str) -> Option<String> {
+    let measured = || {
+        calls
+            .iter()
+            .filter_map(|(stem, name)| Some((name, results.get(stem)?)))
+    };
+    let times = list(measured().enumerate().map(|(index, (name, result))| {
+        let verb = if index == 0 { " takes" } else { "" };
+        format!("{name}{verb} {}", time(result))
+    }))?;
+    let baseline_ns = measured().find_map(|(_, result)| results.baseline_ns(result));
+    let baseline = baseline_ns.map(|ns| format!(" ({baseline}: {})", units::time(ns)));
+    Some(format!(
+        "{}{}.",
+        capitalised(&times),
+        baseline.unwrap_or_default()
+    ))
+}
+
+fn copies(results: Results) -> Option<String> {
+    let stem = "ecall_buffer/in";
+    let mut shown = Vec::from_iter(
+        results
+            .at_size(stem, 4 * KIB)
+            .into_iter()
+            .chain(results.get(stem)),
+    );
+    shown.dedup();
+    let times = list(
+        shown
+            .iter()
+            .map(|result| format!("{} for {}", time(result), size(result))),
+    )?;
+    Some(format!("An ECALL that copies a buffer in takes {times}."))
 }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use sgx_bench_analysis::findings::knee::{self, Outcome};
+use sgx_bench_analysis::findings::phrases::{size, time};
+use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_harness::{KIB, MIB, Only, Phases, Shape, Suite, powers_of_four};
-use sgx_bench_record::Role;
+use sgx_bench_record::{Role, RuntimeKind};
 use sgx_bench_runtimes::Capabilities;
+use sgx_bench_text::units;
 use sgx_bench_workloads::PAGE_BYTES;
 use sgx_bench_workloads::memory::{Order, Touch};
 
@@ -88,4 +92,60 @@ fn paging(suite: &mut Suite) {
             .working_set(bytes)
             .shape(Shape::Passes { operations });
     }
+}
+
+pub const EPC: Topic = Topic::new("EPC", findings);
+
+fn findings(results: Results) -> Vec<String> {
+    if results.kind() == RuntimeKind::Native {
+        return Vec::new();
+    }
+    let findings = [
+        access(results, "epc_touch/random", "Random access"),
+        access(results, "epc_touch/sequential", "Sequential access"),
+        emulated(results),
+        first_touches(results),
+    ];
+    let mut findings: Vec<String> = findings.into_iter().flatten().collect();
+    findings.dedup();
+    findings
+}
+
+fn access(results: Results, stem: &str, subject: &str) -> Option<String> {
+    let sweep = results.sweep(stem);
+    let largest = sweep.last()?;
+    match knee::find(results.record, &sweep) {
+        Outcome::Flat(_) | Outcome::Unknown if results.is_simulated() => Some(format!(
+            "A simulator has no EPC, so page touch up to {} cannot show the EPC's knee.",
+            size(largest)
+        )),
+        outcome => outcome.in_words(subject),
+    }
+}
+
+fn emulated(results: Results) -> Option<String> {
+    let sweep = results.sweep("epc_paging");
+    let subject = match sweep.first()?.emulated_epc_bytes {
+        Some(bytes) => format!(
+            "In an emulated EPC of {}, random access",
+            units::bytes(bytes)
+        ),
+        None => "In the emulated EPC, random access".to_owned(),
+    };
+    knee::find(results.record, &sweep).in_words(&subject)
+}
+
+fn first_touches(results: Results) -> Option<String> {
+    let result = results.get("epc_first_touch")?;
+    let native = units::time(results.baseline_ns(result)?);
+    // A touch that is several times faster than the native fault cannot have taken a fault.
+    let cause = if result.ratio?.value < 0.25 {
+        ", as it takes no fault"
+    } else {
+        ""
+    };
+    Some(format!(
+        "A page's first touch takes {}, against {native} natively{cause}.",
+        time(result)
+    ))
 }

@@ -8,6 +8,7 @@ pub mod sealing;
 mod spawn;
 pub mod store_bypass;
 
+use sgx_bench_analysis::findings::{OWN, Topic};
 use sgx_bench_harness::Family;
 use sgx_bench_workloads::List;
 
@@ -25,3 +26,14 @@ pub const FAMILIES: &[Family] = &[
 
 /// The workloads that native code runs where an enclave calls the SDK.
 pub const BASELINES: &[&List] = &[sealing::BASELINES];
+
+/// The questions that the summary and the report answer, in their order there.
+pub const TOPICS: &[Topic] = &[
+    OWN,
+    ecall::TRANSITIONS,
+    crypto::OPENSSL_AND_RING,
+    pipe::PIPES,
+    spawn::SPAWNING,
+    spawn::CREATION,
+    epc::EPC,
+];

@@ -14,12 +14,13 @@ use sgx_bench_series::trend::{self, Verdict};
 use sgx_bench_text::plain;
 
 use super::Outcome;
+use crate::benches::TOPICS;
 use sgx_bench_host::streams::{print, warn};
 
 /// Judge a new record against an old one, by their paired ratios
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 1 on a regression or a new failure.\n\nExample:\n  sgx-bench compare main.json branch.json --fail-over 8"
+    after_help = "Exits 1 on a regression, on a new failure, or if NEW is incomplete.\n\nExample:\n  sgx-bench compare main.json branch.json --fail-over 8"
 )]
 pub struct Compare {
     old: PathBuf,
@@ -28,6 +29,18 @@ pub struct Compare {
     /// The least slowdown that counts
     #[arg(long, value_name = "PERCENT", default_value_t = 5.0, allow_negative_numbers = true, value_parser = percent)]
     fail_over: f64,
+
+    /// Also judge times, relative to the control's, for a change that slows the baseline too
+    #[arg(long)]
+    times: bool,
+
+    /// List every benchmark, not only those that changed
+    #[arg(long)]
+    all: bool,
+
+    /// Markdown suits a comment on a pull request
+    #[arg(long, default_value = "text", value_parser = PossibleValuesParser::new(["text", "markdown"]).try_map(|name| name.parse::<compare::Format>()))]
+    format: compare::Format,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -40,14 +53,18 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 impl Compare {
     pub fn execute(self) -> Result<Outcome> {
         let (old, new) = (Record::read(&self.old)?, Record::read(&self.new)?);
-        let comparison = compare::compare(&old, &new, self.fail_over).with_context(|| {
+        let options = compare::Options {
+            fail_over_percent: self.fail_over,
+            times: self.times,
+        };
+        let comparison = compare::compare(&old, &new, options).with_context(|| {
             format!(
                 "cannot compare {} with {}",
                 self.old.display(),
                 self.new.display()
             )
         })?;
-        print(&comparison)?;
+        print(comparison.render(self.format, self.all))?;
         Ok(Outcome::finding_if(comparison.has_findings()))
     }
 }
@@ -77,6 +94,7 @@ impl Report {
             &self.out,
             report::Options {
                 nanoseconds: self.nsecs,
+                topics: TOPICS,
             },
         )?;
         written.warnings.iter().for_each(warn);
@@ -84,13 +102,13 @@ impl Report {
     }
 }
 
-/// Print a record in another tool's format
+/// Print a record as a run does, or in another tool's format
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sgx-bench export run.json --format csv > run.csv")]
 pub struct Export {
     record: PathBuf,
 
-    #[arg(long, value_parser = PossibleValuesParser::new(["csv", "markdown", "bencher", "github"]).try_map(|name| name.parse::<export::Format>()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(["text", "csv", "markdown", "bencher", "github"]).try_map(|name| name.parse::<export::Format>()))]
     format: export::Format,
 }
 
@@ -100,7 +118,7 @@ impl Export {
         for caution in record.cautions() {
             warn(plain(&format!("{}: {caution}", self.record.display())));
         }
-        print(export::render(&record, self.format)?).map(|()| Outcome::Fine)
+        print(export::render(&record, self.format, TOPICS)?).map(|()| Outcome::Fine)
     }
 }
 

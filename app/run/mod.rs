@@ -10,9 +10,10 @@ pub mod setup;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::benches::TOPICS;
 use anyhow::Result;
 use sgx_bench_analysis::report;
-use sgx_bench_analysis::table;
+use sgx_bench_analysis::terminal;
 use sgx_bench_record::Record;
 use sgx_bench_record::{Measurement, Status, Versus};
 use sgx_bench_text::plain;
@@ -190,10 +191,19 @@ impl Run<'_> {
         let pages = engine
             .close()
             .and_then(|()| self.outputs.mark_simulated_pages(&self.record));
-        let report = report::write_run(&self.record, &self.outputs.record, &self.outputs.page);
+        let report = report::write_run(
+            &self.record,
+            &self.outputs.record,
+            &self.outputs.page,
+            TOPICS,
+        );
         let mut shown = self.record.clone();
         shown.warnings.clear();
-        print(table::render(&shown, self.selection.chosen[0].is_control()))?;
+        print(terminal::after_run(
+            &shown,
+            TOPICS,
+            self.selection.chosen[0].is_control(),
+        ))?;
         if !self.record.complete {
             tell(
                 "The run did not finish. Its record holds what was measured, and is marked incomplete.",

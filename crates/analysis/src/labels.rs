@@ -1,7 +1,7 @@
 //! The words that go with a record's figures, wherever they are shown.
 
 use sgx_bench_record::{Measurement, Record, Role, RuntimeKind, Status};
-use sgx_bench_text::group::grouped;
+use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::units;
 
 pub const NOT_HARDWARE: &str = "Simulated figures are not hardware costs";
@@ -17,6 +17,9 @@ pub fn reason(result: &Measurement) -> &str {
 pub trait Labels {
     /// The measured result that pairs one function with itself.
     fn control(&self) -> Option<&Measurement>;
+
+    /// The runtimes that have a measured result and are not native.
+    fn runtimes_under_test(&self) -> Vec<&str>;
 
     /// What a reader must be told before trusting the figures.
     fn cautions(&self) -> Vec<String>;
@@ -40,6 +43,12 @@ impl Labels for Record {
             .find(|result| result.role() == Role::Control)
     }
 
+    fn runtimes_under_test(&self) -> Vec<&str> {
+        let mut runtimes = distinct(self.measured().map(|result| result.runtime.as_str()));
+        runtimes.retain(|runtime| self.kind(runtime) != RuntimeKind::Native);
+        runtimes
+    }
+
     fn cautions(&self) -> Vec<String> {
         let incomplete = (!self.complete).then(|| {
             "The record is incomplete: its run was interrupted or has not ended.".to_owned()
@@ -53,7 +62,7 @@ impl Labels for Record {
             .map(|ratio| {
                 format!(
                     "The machine is too noisy: the control, one function paired with itself, gave a \
-                     ratio of {}, more than {}% from 1. The control speaks for CPU-bound work only.",
+                     ratio of {}, more than {}% from 1. The control tests only CPU-bound work.",
                     units::factor(ratio.value),
                     CONTROL_TOLERANCE * 100.0
                 )
@@ -89,7 +98,7 @@ impl Labels for Record {
             (RuntimeKind::Simulated, NOT_HARDWARE),
             (
                 RuntimeKind::Interpreter,
-                "An interpreter's figures hold the cost of interpreting",
+                "An interpreter's figures include the cost of interpreting",
             ),
         ]
         .into_iter()

@@ -6,7 +6,6 @@ mod estimates;
 mod findings;
 mod html;
 mod input;
-mod knee;
 mod latency;
 mod options;
 mod page;
@@ -22,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::findings::Topic;
 use input::Inputs;
 pub use options::Options;
 use run::Run;
@@ -52,7 +52,7 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
         .map(|(number, file)| Run {
             number: (records.len() > 1).then_some(number),
             file_name: file.name.clone(),
-            ..Run::alone(&file.content, &file.path, &page)
+            ..Run::alone(&file.content, &file.path, &page, options.topics)
         })
         .collect();
     atomic::write(&page, &page::render(&runs, &histograms, &trends))?;
@@ -60,8 +60,8 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
 }
 
 /// Writes the page of one run, whose record is at `record_path`.
-pub fn write_run(record: &Record, record_path: &Path, page: &Path) -> Result<()> {
+pub fn write_run(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> Result<()> {
     atomic::create_folder_of(page)?;
-    let run = Run::alone(record, record_path, page);
+    let run = Run::alone(record, record_path, page, topics);
     atomic::write(page, &page::render(&[run], &[], &[]))
 }

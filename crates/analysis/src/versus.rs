@@ -1,5 +1,6 @@
 //! Two variants of one workload, such as two libraries, paired with each other in one runtime.
 
+use crate::units;
 use sgx_bench_record::{Measurement, Ratio, Record, Role};
 
 use crate::labels::CONTROL_TOLERANCE;
@@ -22,10 +23,10 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    /// The id without the variant.
+    /// The readable id without the variant.
     pub fn name(&self) -> String {
         let variant = format!("/{}/", self.variant);
-        self.result.id.replacen(&variant, "/", 1)
+        units::readable_id(self.result).replacen(&variant, "/", 1)
     }
 
     /// The faster variant and by what factor, if the whole interval is beyond the control's tolerance.

@@ -1,10 +1,14 @@
 mod common;
 
 use common::*;
-use sgx_bench_analysis::compare::compare;
+use sgx_bench_analysis::compare::{self, Comparison, Format};
 use sgx_bench_record::{Ratio, Record, Status};
 
 const SIGN: &str = "p256_sign/ring/hw";
+
+fn compare(old: &Record, new: &Record, percent: f64) -> anyhow::Result<Comparison> {
+    compare::compare(old, new, threshold(percent))
+}
 
 /// Compares a full record with a changed copy, and gives whether that is a finding, and the text.
 fn after(percent: f64, change: impl FnOnce(&mut Record)) -> (bool, String) {
@@ -12,7 +16,10 @@ fn after(percent: f64, change: impl FnOnce(&mut Record)) -> (bool, String) {
     let mut new = old.clone();
     change(&mut new);
     let comparison = compare(&old, &new, percent).unwrap();
-    (comparison.has_findings(), comparison.to_string())
+    (
+        comparison.has_findings(),
+        comparison.render(Format::Text, true),
+    )
 }
 
 fn scale(id: &str, factor: f64) -> impl FnOnce(&mut Record) {
@@ -104,7 +111,10 @@ fn a_fixed_overhead_on_work_that_alone_changed_speed_is_noise() {
             "+12.5% SLOWER",
         ),
     ] {
-        assert_has(&compare(&old, &new, 5.0).unwrap().to_string(), shown);
+        assert_has(
+            &compare(&old, &new, 5.0).unwrap().render(Format::Text, true),
+            shown,
+        );
     }
 }
 
@@ -182,6 +192,60 @@ fn only_like_is_compared_with_like() {
 }
 
 #[test]
+fn an_incomplete_new_record_does_not_pass() {
+    let (found, text) = after(5.0, |record| record.complete = false);
+    assert!(found);
+    assert_has(&text, "The gate FAILS: the new record is incomplete.");
+    let whole = full("hw", 2000.0);
+    let interrupted = Record {
+        complete: false,
+        ..whole.clone()
+    };
+    assert!(!compare(&interrupted, &whole, 5.0).unwrap().has_findings());
+}
+
+#[test]
+fn by_default_it_lists_what_changed_and_counts_the_rest() {
+    let old = full("hw", 2000.0);
+    let mut new = old.clone();
+    scale(SIGN, 1.2)(&mut new);
+    scale("pipe_write/hw/16", 1.2)(&mut new);
+    let comparison = compare(&old, &new, 5.0).unwrap();
+    let (text, markdown) = (
+        comparison.render(Format::Text, false),
+        comparison.render(Format::Markdown, false),
+    );
+    assert!(
+        text.lines().count() < 15 && text.ends_with("The gate FAILS: a benchmark got slower.\n")
+    );
+    assert_has(
+        &markdown,
+        "| p256_sign/ring/hw | 12.0 µs | 12.0 µs | 1.200 | 1.440 | +20.0% | SLOWER |",
+    );
+    for text in [text, markdown] {
+        assert_has(
+            &text,
+            "64. Slower: 1. Faster: 0. Within noise: 1. Unchanged: 62.",
+        );
+        assert_lacks(&text, "pipe_write");
+    }
+    assert_has(
+        &comparison.render(Format::Markdown, true),
+        "pipe_write/hw/16",
+    );
+}
+
+#[test]
+fn text_stays_text_in_markdown() {
+    let mut other = full("hw", 1.0);
+    other.results.extend(hostile().results.pop());
+    let text = compare(&other, &hostile(), 5.0)
+        .unwrap()
+        .render(Format::Markdown, true);
+    assert!(!text.contains(['<', '\u{1b}']) && !text.contains("[a](b)") && !text.contains("\n#"));
+}
+
+#[test]
 fn a_threshold_must_be_a_percentage() {
     let record = full("hw", 2000.0);
     for threshold in [-1.0, f64::NAN, f64::INFINITY] {
@@ -191,10 +255,18 @@ fn a_threshold_must_be_a_percentage() {
 
 #[test]
 fn hostile_text_fits_the_terminal() {
-    assert_fit_for_terminal(&compare(&hostile(), &hostile(), 5.0).unwrap().to_string());
+    assert_fit_for_terminal(
+        &compare(&hostile(), &hostile(), 5.0)
+            .unwrap()
+            .render(Format::Text, true),
+    );
     let mut other = full("hw", 1.0);
     other.results.extend(hostile().results.pop());
-    assert_fit_for_terminal(&compare(&other, &hostile(), 5.0).unwrap().to_string());
+    assert_fit_for_terminal(
+        &compare(&other, &hostile(), 5.0)
+            .unwrap()
+            .render(Format::Text, true),
+    );
 }
 
 /// A run of `count` ratios, two of which differ by 1.5% (standard deviation). The first has `extra` work.

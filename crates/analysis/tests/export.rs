@@ -23,7 +23,7 @@ fn sample() -> Record {
 }
 
 fn csv_rows(record: &Record) -> Vec<HashMap<String, String>> {
-    let text = render(record, Format::Csv).unwrap();
+    let text = render(record, Format::Csv, &[]).unwrap();
     csv::Reader::from_reader(text.as_bytes())
         .deserialize()
         .map(Result::unwrap)
@@ -31,7 +31,7 @@ fn csv_rows(record: &Record) -> Vec<HashMap<String, String>> {
 }
 
 fn parsed(format: Format) -> Value {
-    render(&sample(), format).unwrap().parse().unwrap()
+    render(&sample(), format, &[]).unwrap().parse().unwrap()
 }
 
 #[test]
@@ -73,6 +73,26 @@ fn csv_has_plain_numbers_and_leaves_the_unmeasured_empty() {
 }
 
 #[test]
+fn csv_keeps_the_released_columns_and_adds_new_ones_at_the_end() {
+    let record: Record = serde_json::from_str(include_str!("data/format-1.json")).unwrap();
+    let (now, released) = (
+        render(&record, Format::Csv, &[]).unwrap(),
+        include_str!("data/format-1.csv"),
+    );
+    assert_eq!(now.lines().count(), released.lines().count());
+    for (now, released) in now.lines().zip(released.lines()) {
+        assert!(now.starts_with(&format!("{released},")), "{now}");
+    }
+
+    let mut record = sample();
+    set_rounds(&mut record.results[1], &[0.5, 1.0, 2.0]);
+    let rows = csv_rows(&record);
+    let cells = |row: usize| ["median_ns", "best_ns", "rounds"].map(|name| &rows[row][name]);
+    assert_eq!(cells(0), ["2.5", "", ""]);
+    assert_eq!(cells(1), ["5", "2.5", "3"]);
+}
+
+#[test]
 fn no_cell_is_a_formula_whatever_the_separator() {
     let mut record = hostile();
     for (result, reason) in record
@@ -101,7 +121,7 @@ fn no_cell_is_a_formula_whatever_the_separator() {
 
 #[test]
 fn markdown_is_a_table_with_its_marks() {
-    let text = render(&sample(), Format::Markdown).unwrap();
+    let text = render(&sample(), Format::Markdown, &[]).unwrap();
     assert_has(
         &text,
         "Simulated figures are not hardware costs: gramine-direct.",
@@ -120,12 +140,12 @@ fn markdown_is_a_table_with_its_marks() {
 fn text_stays_text_in_markdown() {
     let mut record = hostile();
     record.machine.cpu = "_a_ **b** `c` https://d www.e &lt;".into();
-    let text = render(&record, Format::Markdown).unwrap();
+    let text = render(&record, Format::Markdown, &[]).unwrap();
     assert_has(
         &text,
         r"CPU: \_a\_ \*\*b\*\* \`c\` https\://d www\.e &amp;lt;",
     );
-    assert!(!text.contains(['<', '\u{1b}']) && !text.contains("[a](b)") && !text.contains("\n#"));
+    assert!(!text.contains(['<', '\u{1b}']) && !text.contains("[a](b)") && !text.contains("\n# "));
     let rows: Vec<&str> = text.lines().filter(|line| line.starts_with('|')).collect();
     assert_eq!(rows.len(), record.results.len() + 2);
     assert!(

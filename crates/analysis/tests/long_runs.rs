@@ -11,7 +11,14 @@ use sgx_bench_analysis::report::{self, Options};
 /// What a reader sees of the report on `inputs`, and its warnings.
 fn report_on(inputs: &[PathBuf], nanoseconds: bool) -> anyhow::Result<(String, Vec<String>)> {
     let out = tempfile::tempdir()?;
-    let written = report::write(inputs, out.path(), Options { nanoseconds })?;
+    let written = report::write(
+        inputs,
+        out.path(),
+        Options {
+            nanoseconds,
+            ..Options::default()
+        },
+    )?;
     Ok((
         visible(&fs::read_to_string(written.page)?),
         written.warnings,

@@ -10,7 +10,7 @@ use sgx_bench_analysis::compare;
 use sgx_bench_analysis::export::{self, Format};
 use sgx_bench_analysis::labels::Labels;
 use sgx_bench_analysis::table;
-use sgx_bench_record::Record;
+use sgx_bench_record::{Measurement, Record, Role};
 use sgx_bench_text::plain;
 
 const FROZEN: &str = include_str!("data/format-1.json");
@@ -74,13 +74,13 @@ fn the_frozen_sample_is_read_whole_and_written_without_loss() {
     let page = page(std::slice::from_ref(&record)).replace("<wbr>", "");
     for result in &record.results {
         assert!(
-            table.contains(&result.id) && page.contains(&result.id),
+            table.contains(result.stem()) && page.contains(&result.id),
             "{}",
             result.id
         );
     }
     assert!(
-        !compare::compare(&record, &record, 0.0)
+        !compare::compare(&record, &record, threshold(0.0))
             .unwrap()
             .has_findings()
     );
@@ -115,20 +115,67 @@ fn a_minimal_record_works_everywhere() {
     let mut json = minimal();
     json["warnings"] = Value::Null;
     let record = read(json.to_string()).unwrap();
-    let table = table::render(&record, false);
-    assert_has(&table, "pipe time rate");
+    let table = export::render(&record, Format::Text, &[]).unwrap();
+    assert_has(&table, "pipe median ratio");
     assert_has(&table, "not hardware costs: gramine-direct");
     assert_has(
-        &export::render(&record, Format::Csv).unwrap(),
+        &export::render(&record, Format::Csv, &[]).unwrap(),
         ",pipe,4096,",
     );
     assert_has(
-        &compare::compare(&record, &record, 5.0).unwrap().to_string(),
+        &compare::compare(&record, &record, threshold(5.0))
+            .unwrap()
+            .render(compare::Format::Text, true),
         "+0.0% ok",
     );
-    assert_has(
-        &page(&[record]),
-        "not within 10% of native at the largest write measured, 4 KiB",
+    assert_has(&page(&[record]), "gramine-direct (simulated)");
+}
+
+#[test]
+fn an_older_result_gets_its_facts_from_the_table_and_a_newer_one_keeps_its_own() {
+    let older = |id: &str| Measurement {
+        ecalls: Some(0.25),
+        ..timed(id, "hw", 1.0)
+    };
+    for (id, family, role, gates, own_ecalls) in [
+        ("ecall_buffer/in/RT/64", "ecall", Role::CopyIn, true, 0.25),
+        (
+            "ecall_buffer/out_unaligned/RT/64",
+            "ecall",
+            Role::Work,
+            true,
+            0.25,
+        ),
+        ("pipe_write/RT/64", "pipe", Role::Work, true, 0.0),
+        (
+            "epc_touch/sequential/RT/64",
+            "epc",
+            Role::SequentialAccess,
+            false,
+            0.0,
+        ),
+        ("unheard_of/RT", "other", Role::Work, true, 0.25),
+    ] {
+        let result = older(id);
+        assert_eq!(
+            (result.family_name(), result.role(), result.gates()),
+            (family, role, gates)
+        );
+        assert_eq!(result.own_ecalls(), Some(own_ecalls), "{id}");
+        assert_eq!(result.harness_ecalls().unwrap_or(0.0), 0.25 - own_ecalls);
+    }
+    let namesake = Measurement {
+        family: Some("own".into()),
+        role: Some(Role::Work),
+        ..older("epc_touch/RT")
+    };
+    assert_eq!(
+        (
+            namesake.family_name(),
+            namesake.gates(),
+            namesake.own_ecalls()
+        ),
+        ("own", true, Some(0.25))
     );
 }
 
@@ -165,6 +212,26 @@ fn figures_that_no_run_can_give_are_refused() {
         ("median_ns", json!(1e300), "median_ns is 1e300"),
         ("median_ns", json!("fast"), "invalid type"),
         ("ecalls", json!(-1), "ecalls is -1"),
+        ("best_ns", json!(0), "best_ns is 0"),
+        ("best_ns", json!(3001), "above the median_ns"),
+        ("enclosing_ecalls", json!(-1), "enclosing_ecalls is -1"),
+        ("bytes_in", json!(-1), "bytes_in is -1"),
+        ("store_bypass_ratio", json!(0), "store_bypass_ratio is 0"),
+        (
+            "rounds",
+            json!([{"median_ns": 0}]),
+            "the median_ns of a round is 0",
+        ),
+        (
+            "rounds",
+            json!([{"median_ns": 1, "ratio": -1}]),
+            "the ratio of a round is -1",
+        ),
+        (
+            "tails",
+            json!({"samples": 9, "min_ns": 1, "mean_ns": 3, "max_ns": 2}),
+            "mean_ns",
+        ),
         ("status", json!("fine"), "unknown variant"),
         (
             "ratio",

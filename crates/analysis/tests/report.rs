@@ -4,7 +4,7 @@ use std::fs;
 
 use common::*;
 use sgx_bench_analysis::report::{self, Options};
-use sgx_bench_record::{Measurement, Ratio, Record, Status};
+use sgx_bench_record::{Measurement, Record, Status};
 
 /// What a reader sees of the report on `records`.
 fn text(records: &[Record]) -> String {
@@ -12,80 +12,14 @@ fn text(records: &[Record]) -> String {
 }
 
 #[test]
-fn findings_come_from_the_data() {
-    let text = text(&[full("hw", 2000.0)]);
-    assert_has(
-        &text,
-        "An empty ECALL takes 2.00 µs; its native twin, 2.00 ns.",
-    );
-    assert_has(
-        &text,
-        "P-256: inside, ring is 2.00 times as fast; natively, ring is 2.00 times as fast.",
-    );
-    assert_has(
-        &text,
-        "within 10% of native, or faster, from writes of 64 KiB (ratio 1.060",
-    );
-    assert_has(
-        &text,
-        "OpenSSL is under 5% overhead from 4 operations an ECALL (ratio 1.025",
-    );
-    assert_has(
-        &text,
-        "ring is under 5% overhead from 16 operations an ECALL",
-    );
-    assert_lacks(&text, "imulated figures");
-}
-
-#[test]
-fn a_limit_counts_as_met_only_where_it_stays_met() {
-    let mut record = full("hw", 2000.0);
-    result(&mut record, "pipe_write/hw/32").ratio = Some(ratio(1.0));
-    result(&mut record, "pipe_write/hw/65536").ratio = Some(Ratio {
-        value: 1.09,
-        low: 1.0,
-        high: 1.2,
-    });
-    result(&mut record, "p256_sign_batch/ring/hw/1024").ratio = Some(ratio(1.2));
-    let text = text(&[record]);
-    assert_has(
-        &text,
-        "from writes of 64 KiB (ratio 1.090 [1.000, 1.200], too close to be sure)",
-    );
-    assert_has(
-        &text,
-        "ring is not under 5% overhead at the largest batch measured, 1024",
-    );
-}
-
-#[test]
-fn findings_do_without_the_batch_sweep_and_without_paired_libraries() {
-    let mut record = full("hw", 2000.0);
-    record
-        .results
-        .retain(|result| !result.id.starts_with("p256_sign_batch/"));
-    record
-        .results
-        .iter_mut()
-        .for_each(|result| result.versus = None);
-    let text = text(&[record]);
-    assert_has(
-        &text,
-        "ring is under 5% overhead from 64 operations an ECALL",
-    );
-    assert_has(&text, "OpenSSL takes 22.0 µs and ring 12.0 µs (not paired)");
-    assert_lacks(&text, "times as fast");
-}
-
-#[test]
 fn cost_is_split_and_tails_are_listed() {
     let text = text(&[full("hw", 2000.0)]);
     assert_has(&text, "p256_sign/ring/hw 2.00 µs + 10.0 µs");
     assert_has(&text, "ecall_buffer/in/hw/64 about all of 2.01 µs");
-    assert_has(&text, "spawn_posix/hw 4.00 µs + 400 µs");
+    assert_has(&text, "spawn_posix/hw 2.00 µs + 400 µs");
     assert_has(
         &text,
-        "p256_sign/ring/hw 10.8 µs 12.0 µs 24.0 µs - 360 µs 2000",
+        "p256_sign/ring/hw 10.8 µs - 12.0 µs 24.0 µs - 360 µs 2000",
     );
 }
 
@@ -171,7 +105,7 @@ fn an_emulated_knee_is_found_from_times_alone() {
         let text = text(&[record(results.to_vec())]);
         assert_has(
             &text,
-            &format!("epc_paging (emulated) has its EPC knee between {between}"),
+            &format!("sim-builtin (simulated, emulated EPC) has its EPC knee between {between}"),
         );
         assert_has(&text, &format!("emulated EPC {epc_mib} MiB"));
     }
@@ -251,7 +185,7 @@ fn a_run_links_to_criterion_only_if_its_page_exists() {
             criterion_dir: Some(criterion_dir.into()),
             ..record(vec![])
         };
-        report::write_run(&record, &path, &page).unwrap();
+        report::write_run(&record, &path, &page, &[]).unwrap();
         fs::read_to_string(&page)
             .unwrap()
             .contains("href=\"../a%20%23b/report/index.html\"")

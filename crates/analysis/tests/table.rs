@@ -1,25 +1,94 @@
 mod common;
 
 use common::*;
-use sgx_bench_analysis::table::render;
-use sgx_bench_record::{Measurement, Status, Versus};
+use sgx_bench_analysis::findings::{Rate, Topic, Variants};
+use sgx_bench_analysis::{export, terminal};
+use sgx_bench_record::{Measurement, Record, Role, Status, Versus};
+
+fn render(record: &Record, show_control: bool) -> String {
+    terminal::after_run(record, &[], show_control)
+}
 
 #[test]
-fn a_row_has_time_rate_ratio_and_counts() {
+fn a_row_has_its_time_the_baselines_the_ratio_and_its_calls() {
     let mut results = pair("ecall_empty/RT", "hw", 2.0, 1000.0).to_vec();
     results.push(Measurement {
         bytes_per_operation: Some(4096),
         ..timed("pipe_write/RT/4096", "hw", 2048.0)
     });
+    results.push(timed("spawn_fork/RT", "native", 1e5));
     let table = render(&record(results), false);
-    assert_has(&table, "ecall_empty/native 2.00 ns 500 Mop/s - - -");
     assert_has(
         &table,
-        "ecall_empty/hw 2.00 µs 500 kop/s 1000 [995.0, 1005] 1 0",
+        "ecall median native ratio [95% interval] calls ecall_empty/hw 2.00 µs 2.00 ns 1000 [995.0, 1005] 1 E",
     );
-    assert_has(&table, "pipe_write/hw/4096 2.05 µs 2.00 GB/s");
+    assert_lacks(&table, "ecall_empty/native");
+    assert_has(&table, "spawn_fork/native 100 µs");
+    assert_has(&table, "pipe_write/hw 4 KiB 2.05 µs 2.00 GB/s");
     assert_has(&table, "Runtimes: native, hw (hardware)");
     assert_lacks(&table, "imulated");
+}
+
+#[test]
+fn a_time_is_the_fastest_round_everywhere_unless_the_work_takes_a_random_time() {
+    let mut record = record(pair("work/RT", "hw", 100.0, 2.0).to_vec());
+    record.results[1].twin_median_ns = Some(100.0);
+    record.results.push(Measurement {
+        role: Some(Role::RandomTime),
+        ..timed("search/RT", "hw", 700.0)
+    });
+    for result in &mut record.results {
+        set_rounds(result, &[0.8, 1.0, 1.1]);
+    }
+    let table = render(&record, false);
+    assert_has(&table, "other best native");
+    assert_has(&table, "work/hw 160 ns 80.0 ns 2.000");
+    assert_has(&table, "search/hw (median) 700 ns");
+    let markdown = export::render(&record, export::Format::Markdown, &[]).unwrap();
+    for text in [table, markdown, visible(&page(&[record]))] {
+        for shown in ["fastest round", "160 ns", "80.0 ns", "700 ns"] {
+            assert_has(&text, shown);
+        }
+        for hidden in ["200 ns", "100 ns", "560 ns"] {
+            assert_lacks(&text, hidden);
+        }
+    }
+}
+
+#[test]
+fn the_enclosing_ecall_is_shown_from_one_percent_at_five_microseconds() {
+    let table = |runtime, enclosing_ecalls| {
+        let enclosing_ecalls = Some(enclosing_ecalls);
+        render(
+            &record(vec![Measurement {
+                enclosing_ecalls,
+                ..timed("work/RT", runtime, 100.0)
+            }]),
+            false,
+        )
+    };
+    assert_lacks(&table("sim-builtin", 0.0001), "harness");
+    assert_has(
+        &table("sim-builtin", 0.005),
+        "work/sim-builtin (harness 20%)",
+    );
+    assert_has(&table("hw", 0.005), "work/hw (harness 25%)");
+    assert_has(&table("hw", 0.005), "5 µs an ECALL");
+}
+
+#[test]
+fn a_baseline_that_could_mislead_is_explained() {
+    let table =
+        |pattern, runtime| render(&record(pair(pattern, runtime, 60.0, 1.0).to_vec()), false);
+    assert_has(
+        &table("ecall_switchless/RT", "hw"),
+        "round trip between two cores",
+    );
+    assert_has(
+        &table("epc_touch/random/RT/4096", "sim-intel"),
+        "has no EPC",
+    );
+    assert_lacks(&table("epc_touch/random/RT/4096", "hw"), "has no EPC");
 }
 
 #[test]
@@ -38,13 +107,10 @@ fn the_libraries_are_compared_only_by_a_paired_ratio() {
         timed("p256_keygen/openssl/RT", "hw", 40_000.0),
         timed("p256_keygen/ring/RT", "hw", 10_000.0),
     ]);
-    assert_has(
-        &render(&record, false),
-        "p256_keygen/hw 40.0 µs 10.0 µs - -",
-    );
+    assert_lacks(&render(&record, false), "ring over");
     for (value, end) in [
-        (2.0, "20.0 µs 40.0 µs 2.000 [1.990, 2.010] OpenSSL"),
-        (1.0, "20.0 µs 20.0 µs 1.000 [0.995, 1.005] neither"),
+        (2.0, "2.000 [1.990, 2.010] openssl"),
+        (1.0, "1.000 [0.995, 1.005] neither"),
     ] {
         record.results[1].versus = Some(Versus {
             id: "p256_keygen/openssl/hw".into(),
@@ -53,6 +119,7 @@ fn the_libraries_are_compared_only_by_a_paired_ratio() {
             other_median_ns: 20_000.0,
         });
         assert_has(&render(&record, false), &format!("p256_keygen/hw {end}"));
+        assert_lacks(&render(&record, false), "20.0 µs");
     }
 }
 
@@ -61,7 +128,7 @@ fn a_hidden_control_still_speaks() {
     let noisy = record(vec![control(1.05)]);
     assert_lacks(&render(&noisy, false), "control_noise");
     assert_has(&render(&noisy, false), "too noisy");
-    assert_has(&render(&noisy, false), "CPU-bound work only");
+    assert_has(&render(&noisy, false), "only CPU-bound work");
     assert_has(&render(&noisy, true), "control_noise/native");
     assert_lacks(&render(&record(vec![control(1.005)]), true), "noisy");
 }
@@ -82,7 +149,7 @@ fn figures_that_are_not_hardware_costs_are_labelled() {
         "Simulated figures are not hardware costs: sim-builtin+mine.",
     );
     assert_has(&table, "emulated EPC of 8 MiB");
-    assert_has(&table, "33554432 emulated 9.00 µs 111 kop/s - - - 0.750");
+    assert_has(&table, "32 MiB (emulated) 9.00 µs 0.750");
     assert_has(&table, "host_call/wamr (interpreter)");
 }
 
@@ -96,11 +163,39 @@ fn notes_appear_once_and_a_failure_has_no_figures() {
     });
     let table = render(&record, false);
     assert_eq!(table.matches("Where a buffer lies").count(), 1);
-    assert_has(&table, "epc_touch/random/sim-builtin/262144 *1");
+    assert_has(&table, "epc_touch/random/sim-builtin 256 KiB *1");
     assert_has(
         &table,
         "skipped spawn_fork/sim-builtin: an enclave cannot fork",
     );
     assert_has(&table, "FAILED x/sim-builtin: wrong answer");
     assert_lacks(&table, "777 ns");
+}
+
+#[test]
+fn the_compact_tables_stay_out_of_a_whole_run_of_one_runtime() {
+    const TOPIC: Topic = Topic::new("Work", |_| Vec::new())
+        .with_variants(Variants {
+            workloads: &["p256_sign"],
+            names: [("openssl", "One"), ("ring", "Other")],
+        })
+        .with_rates(&[Rate {
+            title: "spawns",
+            stems: &["spawn_posix"],
+            size: None,
+        }]);
+    let tables = |record: &Record| {
+        let text = terminal::after_run(record, &[TOPIC], false);
+        ["One against Other", "Runtimes side by side"].map(|title| text.contains(title))
+    };
+    let mut record = full("hw", 2000.0);
+    assert_eq!(tables(&record), [false, false]);
+    record
+        .results
+        .push(timed("spawn_posix/RT", "gramine-sgx", 1e9));
+    assert_eq!(tables(&record), [false, true]);
+    record
+        .results
+        .retain(|result| result.family_name() == "crypto");
+    assert_eq!(tables(&record), [true, false]);
 }

@@ -9,5 +9,4 @@ mod older;
 mod query;
 mod schema;
 
-pub use older::CONTROL_ID;
 pub use schema::*;

@@ -4,13 +4,10 @@
 
 use crate::schema::Role::{
     BatchSweep, Control, CopyIn, CopyOut, Creation, EmptyEcall, EmptyOcall, FirstTouch, Lifecycle,
-    Parallel, RandomAccess, SequentialAccess, SwitchlessEcall, SwitchlessOcall, Work,
+    Parallel, RandomAccess, RandomTime, SequentialAccess, SwitchlessEcall, SwitchlessOcall, Work,
 };
 use crate::schema::{Measurement, Record, Role, RuntimeKind, SizeUnit};
 use Ecalls::{Harness, Own};
-
-/// The benchmark that pairs one function with itself.
-pub const CONTROL_ID: &str = "control_noise/native";
 
 /// Whose ECALLs the field `ecalls` counted.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +49,7 @@ const TABLE: &[Entry] = &[
     Entry("p256_sign", "crypto", Work, Own, 0.02),
     Entry("p256_sign_batched", "crypto", Work, Own, 0.02),
     Entry("p256_verify", "crypto", Work, Own, 0.02),
-    Entry("rsa2048_keygen", "crypto", Work, Own, 0.02),
+    Entry("rsa2048_keygen", "crypto", RandomTime, Own, 0.02),
     Entry("aes256gcm", "crypto", Work, Own, 0.02),
     Entry("sha256", "crypto", Work, Own, 0.02),
     Entry("p256_sign_batch", "crypto", BatchSweep, Own, 0.02),

@@ -2,7 +2,7 @@
 
 use sgx_bench_text::group::distinct;
 
-use crate::schema::{Measurement, Record, RuntimeKind, Status, Tails};
+use crate::schema::{Measurement, Record, Role, RuntimeKind, Status, Tails};
 
 impl RuntimeKind {
     /// The name that a record gives it.
@@ -32,9 +32,17 @@ impl Tails {
 
 impl Measurement {
     /// The one time that stands for a benchmark: that of its fastest round, which repeats best.
-    /// A result without rounds has only its median.
     pub fn time_ns(&self) -> Option<f64> {
-        self.best_ns.or(self.median_ns)
+        if self.time_is_median() {
+            self.median_ns
+        } else {
+            self.best_ns
+        }
+    }
+
+    /// Whether [`Self::time_ns`] is the median, because there are no rounds or the work takes a random time.
+    pub fn time_is_median(&self) -> bool {
+        self.best_ns.is_none() || self.role() == Role::RandomTime
     }
 }
 

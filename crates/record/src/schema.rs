@@ -219,6 +219,8 @@ pub enum Role {
     Lifecycle,
     /// An operation verifies one local report, and does nothing else.
     VerifyReport,
+    /// The work takes a random time, so its fastest round is only its luckiest.
+    RandomTime,
     /// Any other work, and any role of a later version.
     #[serde(other)]
     Work,

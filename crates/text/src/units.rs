@@ -5,10 +5,14 @@ pub fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
     value.map_or_else(|| "-".to_owned(), show)
 }
 
-/// `value` to `digits` significant digits, and to at most three decimals.
+/// `value` to `digits` significant digits, and to at most three decimals. Below 0.01 it has two digits.
 pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {
         return "0".to_owned();
+    }
+    if (1e-5..0.01).contains(&value.abs()) {
+        let decimals = 1 + (-value.abs().log10()).ceil() as usize;
+        return format!("{value:.decimals$}");
     }
     if !(0.01..1e6).contains(&value.abs()) {
         return format!("{value:.2e}");
@@ -98,7 +102,9 @@ pub fn times(value: f64) -> String {
 
 /// A change in percent, with its sign.
 pub fn percent(change: f64) -> String {
-    if change.abs() < 1e4 {
+    if change.abs() < 0.05 {
+        "+0.0%".to_owned()
+    } else if change.abs() < 1e4 {
         format!("{change:+.1}%")
     } else {
         format!("{change:+.1e}%")
@@ -116,6 +122,13 @@ mod tests {
         assert_eq!(time(999.7), "1.00 µs");
         assert_eq!(time(0.3125), "0.312 ns");
         assert_eq!(time(4.52e10), "45.2 s");
+    }
+
+    #[test]
+    fn small_figures_have_no_exponent_and_no_negative_zero() {
+        assert_eq!(factor(0.00898), "0.0090");
+        assert_eq!(factor(0.000123), "0.00012");
+        assert_eq!(percent(-0.01), "+0.0%");
     }
 
     #[test]

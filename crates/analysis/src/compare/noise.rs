@@ -1,40 +1,63 @@
-//! How far two runs of one build may differ. Every constant of the gate is here.
+//! Whether a change is more than two runs of one build can differ.
 
-use sgx_bench_record::Ratio;
+use super::constants::FALSE_ALARMS;
+use super::rounds::Rounds;
 
-/// The share of comparisons of one build that may raise an alarm, over all their ratios together.
-const FALSE_ALARMS: f64 = 0.05;
-
-/// The standard errors between a ratio and either end of its 95% interval.
-const INTERVAL_ERRORS: f64 = 1.96;
-
-/// What one benchmark's ratio is exposed to between two runs.
-pub(super) struct Noise {
-    pub between_processes: f64,
-    /// The factor by which the twin's time has changed, beyond the control's.
-    pub own_drift: f64,
-    /// How many ratios the comparison looks at.
-    pub judged: usize,
+/// The change in one quantity. Margins and deviations are logarithms of factors.
+pub struct Change {
+    /// The new figure over the old.
+    pub factor: f64,
+    /// The part of the change that the state of the machine is known to explain. It is negative for a fall.
+    pub explained: f64,
+    pub noise: Noise,
 }
 
-impl Noise {
-    pub fn explains(&self, old: Ratio, new: Ratio) -> bool {
-        // A neighbour on the same core slows the work but not the transition, whose share then shrinks.
-        let overhead = (old.value - 1.0).max(0.0);
-        let shift = ((old.value - overhead + overhead / self.own_drift) / old.value).ln();
-        let (lower, higher, shift) = if new.value > old.value {
-            (old, new, shift)
-        } else {
-            (new, old, -shift)
-        };
-        // A median's interval is lopsided, so each ratio gives the half that faces the other.
-        let halves = (lower.high / lower.value)
-            .ln()
-            .hypot((higher.value / higher.low).ln());
-        let deviation = (halves / INTERVAL_ERRORS).hypot(self.between_processes);
-        // Bonferroni's correction: it holds however the ratios depend on each other.
-        let deviations = normal_quantile(FALSE_ALARMS / self.judged.max(1) as f64);
-        (higher.value / lower.value).ln() <= deviations * deviation + shift.max(0.0)
+pub enum Noise {
+    /// `drift` is how far all the rounds of a run may move together.
+    Rounds {
+        old: Rounds,
+        new: Rounds,
+        drift: f64,
+    },
+    /// The standard deviation of the change, where a record has too few rounds.
+    Deviation(f64),
+}
+
+/// The significance that each change must reach, by Bonferroni's correction, which holds however the
+/// benchmarks depend on each other.
+///
+/// Rounds that lie so close together that no dealing of them would pass the threshold can raise no false
+/// alarm. As in Tarone's refinement, they take no share of the allowance.
+pub fn level<'a>(changes: impl Iterator<Item = &'a Change>, fail_over_percent: f64) -> f64 {
+    let threshold = (fail_over_percent / 100.0).ln_1p();
+    let can_alarm = changes.filter(|change| match &change.noise {
+        Noise::Rounds { old, new, .. } => old.largest_change(new) > threshold,
+        Noise::Deviation(_) => true,
+    });
+    FALSE_ALARMS / can_alarm.count().max(1) as f64
+}
+
+impl Change {
+    pub fn percent(&self) -> f64 {
+        (self.factor - 1.0) * 100.0
+    }
+
+    pub fn has_rounds(&self) -> bool {
+        matches!(self.noise, Noise::Rounds { .. })
+    }
+
+    pub fn is_noise(&self, level: f64) -> bool {
+        let change = self.factor.ln();
+        let explained = (self.explained * change.signum()).max(0.0);
+        match &self.noise {
+            Noise::Rounds { old, new, drift } => {
+                let (lower, higher) = if change > 0.0 { (old, new) } else { (new, old) };
+                !higher.exceed(lower, drift + explained, level)
+            }
+            Noise::Deviation(deviation) => {
+                change.abs() <= normal_quantile(level) * deviation + explained
+            }
+        }
     }
 }
 

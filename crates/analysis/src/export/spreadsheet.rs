@@ -97,6 +97,30 @@ fn cells(record: &Record, result: &Measurement) -> Vec<(&'static str, String)> {
         ("notes", text(&result.notes.join(" "))),
         ("cpu", text(&record.machine.cpu)),
         ("record_complete", record.complete.to_string()),
+        // New columns go at the end, because users' scripts may count columns.
+        ("best_ns", number(figures.best_ns)),
+        (
+            "rounds",
+            number(Some(figures.rounds.len()).filter(|rounds| *rounds > 0)),
+        ),
+        (
+            "mean_ns",
+            number(figures.tails.and_then(|tails| tails.mean_ns)),
+        ),
+        (
+            "enclosing_ecalls_per_operation",
+            number(figures.enclosing_ecalls),
+        ),
+        ("bytes_in_per_operation", number(figures.bytes_in)),
+        ("bytes_out_per_operation", number(figures.bytes_out)),
+        (
+            "committed_pages_per_operation",
+            number(figures.committed_pages),
+        ),
+        ("egetkey_per_operation", number(figures.egetkey)),
+        ("ereport_per_operation", number(figures.ereport)),
+        ("working_set_bytes", number(figures.working_set_bytes)),
+        ("store_bypass_ratio", number(figures.store_bypass_ratio)),
     ]
 }
 

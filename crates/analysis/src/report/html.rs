@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 
 use super::run::Run;
+use crate::figures;
 use crate::labels::Labels;
-use sgx_bench_record::Measurement;
+use sgx_bench_record::{Measurement, Record};
 use sgx_bench_text::group::{distinct, grouped};
 
 /// A part of the page, with an entry in its navigation.
@@ -54,10 +55,14 @@ pub(super) fn table(
 }
 
 /// The notes of some results, each once, after the workloads that it is about.
-pub(super) fn notes<'a>(results: impl IntoIterator<Item = &'a Measurement>) -> Markup {
-    let notes = results.into_iter().flat_map(|result| {
+pub(super) fn notes<'a>(
+    results: impl IntoIterator<Item = (&'a Record, &'a Measurement)>,
+) -> Markup {
+    let notes = results.into_iter().flat_map(|(record, result)| {
         let subject = format!("{}/{}", result.stem(), result.runtime);
-        result.notes.iter().map(move |note| (note, subject.clone()))
+        figures::notes(record, result)
+            .into_iter()
+            .map(move |note| (note, subject.clone()))
     });
     html! {
         @for (note, subjects) in grouped(notes) {

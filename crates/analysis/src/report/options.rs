@@ -1,8 +1,11 @@
 //! What a caller can choose about a report.
 
-/// How to read the inputs.
+use crate::findings::Topic;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Text histograms, which do not state their unit, are in nanoseconds and not microseconds.
     pub nanoseconds: bool,
+    /// The questions that the findings answer.
+    pub topics: &'static [Topic],
 }

@@ -1,10 +1,12 @@
-//! The sections of paired ratios: a runtime over native, and ring over OpenSSL.
+//! The sections of paired ratios: a runtime over native, and one library over another.
 
 use maud::html;
 
 use super::chart::{Interval, intervals};
 use super::html::{Section, marked, notes};
 use super::run::{Run, measured};
+use crate::findings::Topic;
+use crate::units;
 use crate::versus::pairings;
 use sgx_bench_record::{Measurement, Ratio, Role, RuntimeKind};
 use sgx_bench_text::group::{distinct, grouped};
@@ -24,7 +26,7 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
             let entry = Entry {
                 run,
                 result,
-                name: result.id.clone(),
+                name: units::readable_id(result),
                 ratio: result.ratio?,
             };
             Some((result.family_name(), entry))
@@ -35,14 +37,14 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
         title: "Overhead over native",
         body: html! {
             p {
-                "Each benchmark's time over its native twin's, measured in pairs, with the 95% interval. "
-                "The interval covers the noise within one run. A hollow marker is a simulated figure."
+                "Each benchmark's time over its native baseline's, measured in pairs, with the 95% interval. "
+                "The interval comes from the rounds. In a record without rounds, it covers only one process. A hollow marker is a simulated figure."
             }
             @for (family, entries) in &families {
                 details open {
                     summary { (family) }
                     (intervals("time over native's", &rows(runs, entries)))
-                    (notes(entries.iter().map(|entry| entry.result)))
+                    (notes(entries.iter().map(|entry| (entry.run.record, entry.result))))
                 }
             }
         },
@@ -50,25 +52,45 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
 }
 
 pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
-    let entries: Vec<Entry> = runs
-        .iter()
-        .flat_map(|&run| {
-            pairings(run.record).map(move |pair| Entry {
+    let entries = runs.iter().flat_map(|&run| {
+        pairings(run.record).map(move |pair| {
+            let entry = Entry {
                 run,
                 result: pair.result,
                 name: pair.name(),
                 ratio: pair.ratio,
-            })
+            };
+            let names = [pair.variant, pair.other_variant];
+            (
+                names.map(|variant| variant_name(run.topics, variant)),
+                entry,
+            )
         })
-        .collect();
-    (!entries.is_empty()).then(|| Section {
+    });
+    let comparisons = grouped(entries);
+    (!comparisons.is_empty()).then(|| Section {
         anchor: "libraries",
-        title: "OpenSSL against ring",
-        body: html! {
-            p { "The two libraries paired with each other in one runtime. Below 1, ring is faster; above 1, OpenSSL." }
-            (intervals("ring's time over OpenSSL's", &rows(runs, &entries)))
-        },
+        title: "Libraries compared",
+        body: html! { @for ([name, other], entries) in &comparisons {
+            h3 { (other) " against " (name) }
+            p {
+                "The two were paired with each other in one runtime. Below 1, " (name) " is faster. "
+                "Above 1, " (other) " is faster."
+            }
+            (intervals(&format!("{name}'s time over {other}'s"), &rows(runs, entries)))
+        } },
     })
+}
+
+/// What its family calls a variant, or else its name in the id.
+fn variant_name<'a>(topics: &[Topic], variant: &'a str) -> &'a str {
+    let mut names = topics
+        .iter()
+        .flat_map(|topic| topic.variants)
+        .flat_map(|variants| variants.names);
+    names
+        .find(|(in_id, _)| *in_id == variant)
+        .map_or(variant, |(_, name)| name)
 }
 
 /// Puts the rows of one benchmark together, and gives each runtime of each record a style.

@@ -8,6 +8,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::input::file_name;
+use crate::findings::Topic;
 use sgx_bench_record::{Measurement, Record};
 use sgx_bench_text::atomic::folder_of;
 
@@ -22,6 +23,7 @@ const ESCAPED_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC
 
 pub(super) struct Run<'a> {
     pub record: &'a Record,
+    pub topics: &'a [Topic],
     /// Its place among the records of the page, from 1; none when it is alone.
     pub number: Option<usize>,
     pub file_name: String,
@@ -31,9 +33,10 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// The record from `path`, for the page at `page`, whose folder must exist.
-    pub fn alone(record: &'a Record, path: &Path, page: &Path) -> Self {
+    pub fn alone(record: &'a Record, path: &Path, page: &Path, topics: &'a [Topic]) -> Self {
         Self {
             record,
+            topics,
             number: None,
             file_name: file_name(path),
             criterion_link: criterion_link(record, path, page),

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::chart::{Axis, Plot, Rule, STYLES, Series, Shape};
 use super::html::{Section, notes};
-use super::knee;
 use super::run::{Run, measured};
+use crate::findings::knee;
 use crate::labels::Labels;
 use crate::units;
 use sgx_bench_record::{Measurement, Role, RuntimeKind, SizeUnit};
@@ -46,7 +46,7 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
         anchor: "size",
         title: "Cost against size",
         body: html! {
-            p { "Times drift with the machine: to compare a runtime with native, read the paired ratios." }
+            p { "Each time is the fastest round, or the median in a record without rounds. To compare a runtime with native, read the paired ratios." }
             div.figures { @for figure in figures { (figure) } }
         },
     })
@@ -59,7 +59,7 @@ fn size(result: &Measurement) -> u64 {
 /// What the chart of a sweep shows. A batch saves a few percent, which drift would hide in its times.
 fn value(result: &Measurement) -> Option<f64> {
     match result.sized()?.1 {
-        SizeUnit::Bytes => result.median_ns,
+        SizeUnit::Bytes => result.time_ns(),
         SizeUnit::Threads => units::operations_per_second(result),
         SizeUnit::Operations => result.ratio.map(|ratio| ratio.value),
     }
@@ -121,7 +121,7 @@ fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
             .collect(),
         footer: html! {
             @for knee in sweeps.iter().filter_map(Sweep::knee) { p.note { (knee) } }
-            (notes(results()))
+            (notes(sweeps.iter().flat_map(|sweep| sweep.results.iter().map(|result| (sweep.run.record, *result)))))
         },
     };
     Some(plot.render())
@@ -131,7 +131,7 @@ fn size_title(result: &Measurement) -> &'static str {
     match result.role() {
         _ if result.is_page_touch() => "working set",
         Role::Creation => "heap size",
-        _ => "buffer size",
+        _ => "bytes an operation",
     }
 }
 

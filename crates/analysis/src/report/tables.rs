@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::html::{Section, breakable, marked, notes, table, tag};
 use super::run::{Run, measured};
+use crate::figures::{self, Statistic};
 use crate::labels::Labels;
 use crate::units::{self, or_dash};
 use sgx_bench_text::group::grouped;
@@ -13,7 +14,7 @@ pub(super) fn tails(runs: &[&Run]) -> Option<Section> {
         anchor: "tails",
         title: "Tails",
         body: html! {
-            p { "Single calls, each timed alone. A dash is a percentile that the number of calls cannot support. Tails are taken after the median and are not paired, so they also move with the machine's speed." }
+            p { "These are single calls, each timed alone and pooled over the rounds. A dash is a figure that was not recorded, or a percentile that has too few calls above it. Tails are not paired, so they move with the machine's speed." }
             (tails_table(runs)?)
         },
     })
@@ -27,6 +28,7 @@ pub(super) fn tails_table(runs: &[&Run]) -> Option<Markup> {
                 .times_ns()
                 .map(|time| or_dash(time, units::time))
                 .to_vec();
+            cells.insert(1, or_dash(tails.mean_ns, units::time));
             cells.push(tails.samples.to_string());
             Some((marked(run, &result.id, result), cells))
         })
@@ -34,6 +36,7 @@ pub(super) fn tails_table(runs: &[&Run]) -> Option<Markup> {
     let header = [
         "Benchmark",
         "Minimum",
+        "Mean",
         "p50",
         "p99",
         "p99.9",
@@ -78,9 +81,10 @@ pub(super) fn spread(runs: &[&Run]) -> Option<Section> {
 
 pub(super) fn results(run: &Run) -> Markup {
     let has_faults = run.record.measured().any(|result| result.faults.is_some());
+    let time = format!("Time ({})", Statistic::of(run.record).in_words());
     let mut header = vec![
         "Benchmark",
-        "Time",
+        &time,
         "Ratio [95% interval]",
         "Rate",
         "ECALLs",
@@ -89,18 +93,25 @@ pub(super) fn results(run: &Run) -> Markup {
     header.extend(has_faults.then_some("Faults"));
     let rows = run.record.measured().map(|result| {
         let mut cells = vec![
-            or_dash(result.median_ns, units::time),
+            or_dash(result.time_ns(), units::time),
             or_dash(result.ratio, units::ratio),
             units::rate(result),
         ];
-        let counts = [result.ecalls, result.ocalls]
+        let counts = [result.own_ecalls(), result.ocalls]
             .into_iter()
             .chain(has_faults.then_some(result.faults));
         cells.extend(counts.map(|count| or_dash(count, units::count)));
         (
-            html! { (breakable(&result.id)) (tag(run.record.mark(result))) },
+            html! {
+                (breakable(&result.id)) (tag(run.record.mark(result)))
+                @for word in figures::qualifiers(run.record, result) { (tag(Some(&word))) }
+            },
             cells,
         )
     });
-    html! { (table(&header, rows)) (notes(run.record.measured())) }
+    html! {
+        (table(&header, rows))
+        p.note { (figures::legend(run.record)) }
+        (notes(run.record.measured().map(|result| (run.record, result))))
+    }
 }

@@ -1,275 +1,18 @@
-//! Records of planted values. None of these numbers was measured.
+//! What the tests of the analysis share.
 
 // Each test program uses its own part of this module.
 #![allow(dead_code)]
 
+mod planted;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sgx_bench_analysis::report;
-use sgx_bench_record::{Machine, Measurement, Ratio, Record, Status, Tails, Versus};
+use sgx_bench_analysis::{compare, report};
+use sgx_bench_record::Record;
 use sgx_bench_series::soak::{Round, Setup, Writer};
 
-pub const MIB: u64 = 1 << 20;
-
-/// Markup, a formula, a terminal's escape, a reversal of direction and the end of a Markdown cell.
-pub const HOSTILE: &str = "=1+1;=2\"'></svg></title><img class=planted src=x><b class=planted>\
-    |[a](b)\u{1b}[2J\u{202e}\n# end";
-
-/// A ratio with an interval of half a percent either way.
-pub fn ratio(value: f64) -> Ratio {
-    Ratio {
-        value,
-        low: value * 0.995,
-        high: value * 1.005,
-    }
-}
-
-pub fn record(results: Vec<Measurement>) -> Record {
-    Record {
-        format: 1,
-        complete: true,
-        started: None,
-        quick: false,
-        machine: Machine {
-            cpu: "Planted CPU".into(),
-            ..Machine::default()
-        },
-        build: Default::default(),
-        runtimes: Vec::new(),
-        warnings: Vec::new(),
-        criterion_dir: None,
-        results,
-    }
-}
-
-/// A result whose id is `pattern` with the runtime in the place of `RT`.
-pub fn timed(pattern: &str, runtime: &str, median_ns: f64) -> Measurement {
-    Measurement {
-        id: pattern.replace("RT", runtime),
-        runtime: runtime.into(),
-        status: Status::Ok,
-        median_ns: Some(median_ns),
-        ..Measurement::default()
-    }
-}
-
-/// A native result, and its twin in `runtime` that takes `factor` times as long and one ECALL.
-pub fn pair(pattern: &str, runtime: &str, native_ns: f64, factor: f64) -> [Measurement; 2] {
-    let native = timed(pattern, "native", native_ns);
-    let inside = Measurement {
-        twin: Some(native.id.clone()),
-        ratio: Some(ratio(factor)),
-        ecalls: Some(1.0),
-        ocalls: Some(0.0),
-        ..timed(pattern, runtime, native_ns * factor)
-    };
-    [native, inside]
-}
-
-pub fn unmeasured(pattern: &str, runtime: &str, status: Status, reason: &str) -> Measurement {
-    Measurement {
-        status,
-        reason: Some(reason.into()),
-        median_ns: None,
-        ..timed(pattern, runtime, 1.0)
-    }
-}
-
-pub fn control(value: f64) -> Measurement {
-    Measurement {
-        ratio: Some(ratio(value)),
-        ..timed("control_noise/RT", "native", 20_000.0)
-    }
-}
-
-pub fn result<'a>(record: &'a mut Record, id: &str) -> &'a mut Measurement {
-    record
-        .results
-        .iter_mut()
-        .find(|result| result.id == id)
-        .expect(id)
-}
-
-/// A record as large as a real one, in which a transition takes `ecall_ns` and ring half OpenSSL's time.
-pub fn full(runtime: &str, ecall_ns: f64) -> Record {
-    let mut results = vec![control(1.0)];
-    let mut add = |pattern: &str, native_ns: f64, extra_ns: f64, ecalls: f64, ocalls: f64| {
-        let inside_ns = native_ns + extra_ns + (ecalls + ocalls) * ecall_ns;
-        let [native, inside] = pair(pattern, runtime, native_ns, inside_ns / native_ns);
-        results.extend([
-            native,
-            Measurement {
-                ecalls: Some(ecalls),
-                ocalls: Some(ocalls),
-                ..inside
-            },
-        ]);
-    };
-    add("ecall_empty/RT", 2.0, -2.0, 1.0, 0.0);
-    add("ocall_empty/RT", 2.0, -2.0, 0.0, 1.0);
-    for size in (3..=10).map(|power| 1u64 << (2 * power)) {
-        for way in ["in", "out"] {
-            add(
-                &format!("ecall_buffer/{way}/RT/{size}"),
-                4.0 + size as f64 / 40.0,
-                size as f64 / 20.0,
-                1.0,
-                0.0,
-            );
-        }
-    }
-    add(
-        "ecall_buffer/in_unaligned/RT/1048576",
-        26_000.0,
-        60_000.0,
-        1.0,
-        0.0,
-    );
-    for threads in [1.0, 2.0, 4.0] {
-        add(
-            &format!("ecall_threads/sign/RT/{threads}"),
-            20_000.0 / threads,
-            0.0,
-            1.0,
-            0.0,
-        );
-    }
-    for (library, ns) in [("openssl", 20_000.0), ("ring", 10_000.0)] {
-        for work in [
-            "p256_keygen",
-            "ed25519_keygen",
-            "x25519_keygen",
-            "p256_sign",
-        ] {
-            add(&format!("{work}/{library}/RT"), ns, 0.0, 1.0, 0.0);
-            add(
-                &format!("{work}_batched/{library}/RT"),
-                ns,
-                0.0,
-                1.0 / 64.0,
-                0.0,
-            );
-        }
-        for batch in [1.0, 4.0, 16.0, 64.0, 256.0, 1024.0] {
-            add(
-                &format!("p256_sign_batch/{library}/RT/{batch}"),
-                ns,
-                0.0,
-                1.0 / batch,
-                0.0,
-            );
-        }
-        add(&format!("sha256/{library}/RT/16384"), ns, 0.0, 1.0, 0.0);
-    }
-    for size in [16.0, 32.0, 64.0, 4096.0, 65536.0, 131072.0] {
-        add(
-            &format!("pipe_write/RT/{size}"),
-            700.0 + size / 2.0,
-            0.0,
-            0.0,
-            1.0,
-        );
-    }
-    add("spawn_posix/RT", 400_000.0, 0.0, 1.0, 1.0);
-    for size in (0..5).map(|power| MIB << (2 * power)) {
-        add(
-            &format!("enclave_create/RT/{size}"),
-            size as f64 / 2.0,
-            size as f64,
-            0.0,
-            0.0,
-        );
-    }
-    for size in (0..6).map(|power| (MIB / 4) << (2 * power)) {
-        let paging_ns = if runtime == "hw" && size > 94 * MIB {
-            12_000.0
-        } else {
-            0.5
-        };
-        for way in ["sequential", "random"] {
-            add(
-                &format!("epc_touch/{way}/RT/{size}"),
-                if size > 8 * MIB { 20.0 } else { 4.0 },
-                paging_ns,
-                0.0,
-                0.0,
-            );
-        }
-    }
-    results.push(unmeasured(
-        "spawn_fork/RT",
-        runtime,
-        Status::Skipped,
-        "an enclave cannot fork",
-    ));
-    results.iter_mut().for_each(add_details);
-    let mut record = record(results);
-    record.machine.epc_bytes = (runtime == "hw").then_some(94 * MIB);
-    record
-}
-
-fn add_details(result: &mut Measurement) {
-    let id = result.id.clone();
-    if let Some(median_ns) = result.median_ns.filter(|_| id.contains("/ring/")) {
-        result.versus = Some(Versus {
-            id: id.replace("/ring/", "/openssl/"),
-            ratio: ratio(0.5),
-            median_ns,
-            other_median_ns: 2.0 * median_ns,
-        });
-    }
-    if ["ecall_buffer", "pipe_write", "sha256"]
-        .iter()
-        .any(|start| id.starts_with(start))
-    {
-        result.bytes_per_operation = id.rsplit('/').next().and_then(|size| size.parse().ok());
-    }
-    if id.starts_with("epc_touch") && result.ratio.is_some() {
-        result
-            .notes
-            .push("Where a buffer lies moves this ratio.".into());
-    }
-    if id.starts_with("p256_sign/") {
-        result.tails = result.median_ns.map(|ns| Tails {
-            samples: 2000,
-            min_ns: ns * 0.9,
-            mean_ns: None,
-            p50_ns: Some(ns),
-            p99_ns: Some(ns * 2.0),
-            p999_ns: None,
-            max_ns: ns * 30.0,
-        });
-    }
-}
-
-/// A record with [`HOSTILE`] in every text, and a very long word in some.
-pub fn hostile() -> Record {
-    let long = format!("{HOSTILE}{}", "宽w".repeat(150));
-    let mut record = full(&format!("sim-{}", HOSTILE.replace('/', "")), 2000.0);
-    for size in [1, 2] {
-        let [native, mut inside] = pair(&format!("{long}/RT/{size}"), "hw", 5.0, 2.0);
-        inside.notes.push(long.clone());
-        inside.family = Some(long.clone());
-        record.results.extend([native, inside]);
-    }
-    record.results.push(unmeasured(
-        &format!("{HOSTILE}/RT"),
-        HOSTILE,
-        Status::Failed,
-        &long,
-    ));
-    record.machine.cpu = long.clone();
-    record
-        .machine
-        .mitigations
-        .insert(long.clone(), long.clone());
-    record.build.openssl = Some(HOSTILE.into());
-    record.started = Some(HOSTILE.into());
-    record.criterion_dir = Some(HOSTILE.into());
-    record.warnings.push(long);
-    record
-}
+pub use planted::*;
 
 /// Writes the records into `folder`, and gives their paths.
 pub fn save(folder: &Path, records: &[Record]) -> Vec<PathBuf> {
@@ -291,6 +34,13 @@ pub fn page(records: &[Record]) -> String {
     )
     .unwrap();
     fs::read_to_string(written.page).unwrap()
+}
+
+pub fn threshold(fail_over_percent: f64) -> compare::Options {
+    compare::Options {
+        fail_over_percent,
+        times: false,
+    }
 }
 
 /// Text with every run of white space as one space, so that a test does not depend on layout.

@@ -17,7 +17,7 @@ const KNEE_AT_CACHE_STEP: f64 = 8.0;
 const WELL_WITHIN_EPC: u64 = 4;
 
 /// The step of a sweep at which the runtime gets slow and native does not.
-pub(super) struct Knee {
+pub struct Knee {
     below: Point,
     above: Point,
     /// Whether the runtime has an EPC, real or emulated, that can explain it.
@@ -38,13 +38,13 @@ impl Point {
 }
 
 /// Whether a sweep is one in which a knee is looked for.
-pub(super) fn applies_to(record: &Record, result: &Measurement) -> bool {
+pub fn applies_to(record: &Record, result: &Measurement) -> bool {
     matches!(result.role(), Role::SequentialAccess | Role::RandomAccess)
         && record.kind(&result.runtime) != RuntimeKind::Native
 }
 
 /// What a sweep shows.
-pub(super) enum Outcome {
+pub enum Outcome {
     Knee(Knee),
     /// No knee up to this size in bytes.
     Flat(u64),
@@ -53,7 +53,7 @@ pub(super) enum Outcome {
 }
 
 /// Looks at the results of one benchmark in one runtime.
-pub(super) fn find(record: &Record, sweep: &[&Measurement]) -> Outcome {
+pub fn find(record: &Record, sweep: &[&Measurement]) -> Outcome {
     let mut points: Vec<Point> = sweep
         .iter()
         .filter_map(|result| point(record, result))
@@ -88,11 +88,11 @@ pub(super) fn find(record: &Record, sweep: &[&Measurement]) -> Outcome {
 }
 
 fn point(record: &Record, result: &Measurement) -> Option<Point> {
-    let (size_bytes, time_ns) = (result.sized()?.0, result.median_ns?);
+    let (size_bytes, time_ns) = (result.sized()?.0, result.time_ns()?);
     let native_row = || {
         record
             .find(&format!("{}/native/{size_bytes}", result.stem()))?
-            .median_ns
+            .time_ns()
     };
     let native_ns = result
         .ratio
@@ -125,12 +125,12 @@ fn lasting_rise(points: &[Point], step: usize) -> Option<f64> {
 }
 
 impl Outcome {
-    /// The finding in words, for the benchmark `stem`.
-    pub fn in_words(&self, stem: &str) -> Option<String> {
+    /// The finding in words, about `subject`.
+    pub fn in_words(&self, subject: &str) -> Option<String> {
         match self {
             Self::Unknown => None,
             Self::Flat(size_bytes) => Some(format!(
-                "{stem} shows no knee of its own up to {}.",
+                "{subject} shows no knee of its own up to {}.",
                 units::bytes(*size_bytes)
             )),
             Self::Knee(Knee {
@@ -138,7 +138,7 @@ impl Outcome {
                 above,
                 is_epc,
             }) => Some(format!(
-                "{stem} has {} between {} and {}: a page goes from {} to {}.",
+                "{subject} has {} between {} and {}: a page goes from {} to {}.",
                 if *is_epc {
                     "its EPC knee"
                 } else {
