@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use sgx_bench_analysis::findings::phrases::{capitalised, list, size, time};
 use sgx_bench_analysis::findings::{Results, Topic};
+use sgx_bench_analysis::labels::SWITCHLESS_BASELINE;
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
 use sgx_bench_record::Role;
 use sgx_bench_runtimes::{Call, Capabilities, Heap};
@@ -112,6 +113,7 @@ fn switchless(suite: &mut Suite, name: &str, call: Call, role: Role) {
         .block_time(LONG_BLOCK)
         // Each block's server thread starts on the measuring thread's CPU.
         .shares_cpu(true)
+        .note(SWITCHLESS_BASELINE)
         .skip_if(one_cpu, "a switchless call needs two CPUs");
 }
 
@@ -135,6 +137,7 @@ fn threads(suite: &mut Suite) {
         // OpenSSL keeps random generators for each thread.
         case.threads(threads)
             .heap(Heap::Holding(threads * 32 * KIB))
+            .store_bypass()
             .check(signature);
         if threads > 1 {
             case.note("OpenSSL allocates as it signs, and an enclave's allocator has one lock for all threads.");

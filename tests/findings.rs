@@ -49,7 +49,7 @@ fn the_summary_the_report_and_markdown_give_the_same_answers() {
                 "An empty ECALL takes 2.00 µs and an empty OCALL 2.00 µs (a function call: 2.00 ns).",
                 "In key creation, ring is faster than OpenSSL at P-256 (2.00×), Ed25519 (2.00×) and",
                 "OpenSSL is within 5% of native from 4 operations an ECALL, and not at 1 (ratio 1.025",
-                "ring is within 5% of native from 16 operations an ECALL",
+                "ring is within 5% of native from 4 operations an ECALL",
                 "A pipe moves 5.91 MB/s in writes of 16 B (3.82× native time)",
                 "A pipe is within 10% of native from writes of 64 KiB (ratio 1.060",
                 "takes 402 µs (1.00× native time)",

@@ -1,5 +1,6 @@
 //! Which figures of a result a reader gets, so that every table and page shows the same ones.
 
+use crate::labels::SWITCHLESS_BASELINE;
 use sgx_bench_record::{Measurement, Record, Role, RuntimeKind};
 use sgx_bench_text::group::distinct;
 
@@ -104,9 +105,7 @@ pub fn notes<'a>(record: &Record, result: &'a Measurement) -> Vec<&'a str> {
         record.kind(&result.runtime) == RuntimeKind::Simulated && !result.is_emulated();
     let of_role = match result.role() {
         _ if result.twin.is_none() => None,
-        Role::SwitchlessEcall | Role::SwitchlessOcall => Some(
-            "The baseline of a switchless call is a round trip between two cores, not a function call.",
-        ),
+        Role::SwitchlessEcall | Role::SwitchlessOcall => Some(SWITCHLESS_BASELINE),
         Role::SequentialAccess | Role::RandomAccess if has_no_epc => {
             Some("A simulator has no EPC, so this sweep cannot show the EPC's knee.")
         }

@@ -6,6 +6,9 @@ use sgx_bench_text::units;
 
 pub const NOT_HARDWARE: &str = "Simulated figures are not hardware costs";
 
+pub const SWITCHLESS_BASELINE: &str =
+    "The baseline of a switchless call is a round trip between two cores, not a function call.";
+
 /// How far the control's ratio may be from 1 before the machine counts as too noisy.
 pub const CONTROL_TOLERANCE: f64 = 0.01;
 
