@@ -14,8 +14,6 @@ use sgx_bench_workloads::PAGE_BYTES;
 use sgx_bench_workloads::memory::{Order, Touch};
 
 const BLOCK: Duration = Duration::from_millis(1);
-/// A pass through more pages, each of which faults, would take too long for one block.
-const LONGEST_PASS_BYTES: u64 = 32 * MIB;
 const FIRST_TOUCH_BYTES: u64 = 16 * MIB;
 
 pub fn benchmarks(suite: &mut Suite) {
@@ -88,19 +86,11 @@ fn paging(suite: &mut Suite) {
         .never_gates();
     group.needs.emulated_epc_bytes = Some(epc_bytes);
     for bytes in [1, 2, 4, 8, 16].map(|quarters| epc_bytes / 4 * quarters) {
-        let case = group
+        let operations = pages(bytes);
+        group
             .bench(Touch::Again(bytes, Order::Random))
-            .working_set(bytes);
-        if bytes <= LONGEST_PASS_BYTES {
-            case.shape(Shape::Passes {
-                operations: pages(bytes),
-            });
-        } else {
-            // No cache holds so much, so a part of a pass costs the same as the whole once the pages
-            // that the set-up left in the EPC have been touched.
-            case.warm_up_operations = pages(epc_bytes);
-            case.slow = bytes > 2 * epc_bytes;
-        }
+            .working_set(bytes)
+            .shape(Shape::Passes { operations });
     }
 }
 
