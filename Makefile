@@ -22,7 +22,8 @@ SGX_BENCH = $(CARGO) run $(BUILD) --bin sgx-bench --
 TARGET_DIR = $(or $(CARGO_TARGET_DIR),target)
 BINARY = $(TARGET_DIR)/release/sgx-bench
 WITH_RUNTIMES = $(addprefix --runtime ,$(RUNTIMES))
-RUN = $(if $(call on,$(QUICK)),--quick) $(if $(call on,$(FULL)),--full) $(WITH_RUNTIMES) $(ARGS)
+WITH_FAMILY = $(addprefix --family ,$(FAMILY))
+RUN = $(WITH_FAMILY) $(if $(call on,$(QUICK)),--quick) $(if $(call on,$(FULL)),--full) $(WITH_RUNTIMES) $(ARGS)
 
 .PHONY: help bench-sim bench-hw bench-rt soak flamegraph calibrate doctor test dist tools ready
 .DEFAULT_GOAL := help
@@ -40,6 +41,7 @@ help:
 	@echo 'make dist         Pack the binary, its manual and completions into target/dist.'
 	@echo
 	@echo 'FILTER=REGEX      Only the benchmarks whose id matches, as in FILTER=openssl.'
+	@echo 'FAMILY=NAME       Only this family, as in FAMILY=crypto.'
 	@echo 'QUICK=1           Measure briefly.'
 	@echo 'FULL=1            Add the long sweeps.'
 	@echo 'RUNTIMES="A B"    Add runtimes, as in RUNTIMES="gramine-direct wamr".'
@@ -79,7 +81,7 @@ bench-rt: ready
 	@$(SGX_BENCH) latency-matrix --duration '$(DURATION)' $(WITH_RUNTIMES) $(ARGS)
 
 soak: ready
-	@$(SGX_BENCH) soak --duration '$(DURATION)' $(WITH_RUNTIMES) $(ARGS) -- $(WITH_FILTER)
+	@$(SGX_BENCH) soak --duration '$(DURATION)' $(WITH_FAMILY) $(WITH_RUNTIMES) $(ARGS) -- $(WITH_FILTER)
 
 flamegraph: ready
 	@test -n "$$FILTER" || { echo 'error: name the benchmarks, as in make flamegraph FILTER=p256_sign/ring' >&2; exit 2; }

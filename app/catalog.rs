@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use anyhow::anyhow;
-use sgx_bench_harness::Catalog;
+use anyhow::{Result, anyhow};
+use sgx_bench_harness::{Catalog, Filter, Scope, Selection};
 use sgx_bench_runtimes::{Assets, Backend, Programs};
 
 use crate::{benches, cpu_features};
@@ -53,7 +53,11 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
     cpu_features: cpu_features::of_this_cpu,
 });
 
-pub fn catalog() -> Catalog {
+pub fn select(scope: &Scope, filter: &Filter) -> Result<Selection> {
+    Selection::new(&catalog(), scope, filter)
+}
+
+fn catalog() -> Catalog {
     Catalog {
         assets: &ASSETS,
         families: benches::FAMILIES,

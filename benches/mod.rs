@@ -37,3 +37,12 @@ pub const TOPICS: &[Topic] = &[
     spawn::CREATION,
     epc::EPC,
 ];
+
+/// What `soak` repeats when it is given no filter.
+pub fn soak_filter(keep_enclave: bool) -> &'static str {
+    if keep_enclave {
+        "^p256_keygen/openssl/"
+    } else {
+        "^epc_lifecycle/"
+    }
+}

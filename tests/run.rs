@@ -170,9 +170,10 @@ fn bad_options_are_refused_before_anything_is_written() {
     let dir = TestDir::new();
     dir.run(&["run", "p256_sing"]).refuses("p256_sign/");
     dir.run(&["list", "ecall_empty("])
-        .refuses("no regular expression");
+        .refuses("not a regular expression");
     dir.run(&["run", "--cpu", "1000"]).refuses("CPU 1000");
-    dir.run(&["run", "--cpu", "x"]).refuses("no list of CPUs");
+    dir.run(&["run", "--cpu", "x"])
+        .refuses("not a list of CPUs");
     dir.run(&["run", "--emulated-epc", "64GiB"]).refuses("EPC");
     dir.run(&["run", "--record", "."]).refuses("not a file");
     assert_eq!(fs::read_dir(dir.path("")).unwrap().count(), 0);

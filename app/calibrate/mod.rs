@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use sgx_bench_text::plain;
 
 use crate::catalog::BUILT;
-use crate::run::{Pace, setup};
+use crate::run::setup;
 use sgx_bench_harness::{Benchmark, Filter};
-use sgx_bench_harness::{Measured, Pair};
+use sgx_bench_harness::{Pace, Pair, Sample};
 use sgx_bench_harness::{Scope, Selection};
 use sgx_bench_host::interrupt;
 use sgx_bench_host::streams::{print, tell};
@@ -21,7 +21,7 @@ use tools::Absent;
 /// What a comparison has to work with.
 struct Bench<'a> {
     selection: Selection,
-    pace: Pace,
+    quick: bool,
     /// An `sgx-bench` that was built for Intel's simulator.
     intel_build: Option<&'a Path>,
 }
@@ -39,8 +39,10 @@ impl Bench<'_> {
             .map_or(Ok(found), |reason| Err(Absent(reason).into()))
     }
 
-    fn measure(&self, benchmark: &Benchmark) -> Result<Measured> {
-        let time = self.pace.measuring().max(Duration::from_millis(300));
+    fn measure(&self, benchmark: &Benchmark) -> Result<Sample> {
+        let time = Pace::new(self.quick)
+            .measuring
+            .max(Duration::from_millis(300));
         Pair::measure(
             benchmark,
             benchmark.baseline(),
@@ -122,7 +124,7 @@ struct Target {
 
 /// Prints a line for each target whose figure matches the filter. Returns whether one could not be
 /// measured for a reason other than a missing tool. A missed target is only reported.
-pub fn calibrate(filter: &regex::Regex, pace: Pace, intel_build: Option<&Path>) -> Result<bool> {
+pub fn calibrate(filter: &regex::Regex, quick: bool, intel_build: Option<&Path>) -> Result<bool> {
     let targets: Vec<_> = targets::ALL
         .iter()
         .filter(|target| filter.is_match(target.figure))
@@ -138,16 +140,12 @@ pub fn calibrate(filter: &regex::Regex, pace: Pace, intel_build: Option<&Path>) 
         .first()
         .with_context(|| format!("no figure matches \"{filter}\". They are: {}", figures()))?;
     let bench = Bench {
-        selection: Selection::new(
-            &crate::catalog::catalog(),
-            &Scope::default(),
-            &Filter::default(),
-        )?,
-        pace,
+        selection: crate::catalog::select(&Scope::default(), &Filter::default())?,
+        quick,
         intel_build,
     };
-    let record = setup::record(&bench.selection, pace == Pace::Quick)?;
-    let rounds = if pace == Pace::Quick { 2 } else { 6 };
+    let record = setup::record(&bench.selection, quick)?;
+    let rounds = if quick { 2 } else { 6 };
     print(format_args!(
         "CPU: {}\nOpenSSL: {} in the suite, {} in `openssl speed`\nMedians of {rounds} alternating rounds. A ratio is the suite's time over the other's.\n",
         plain(&record.machine.cpu),

@@ -190,7 +190,7 @@ fn paired(bench: &Bench, id: &str) -> Result<Round> {
     Ok(Round {
         ours_ns: measured.own.median_ns,
         theirs_ns: baseline.median_ns,
-        ratio: ratio.value,
+        ratio,
     })
 }
 

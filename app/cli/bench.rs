@@ -1,166 +1,138 @@
 //! `cargo bench`: the options of `run`, and Criterion's flags beside them.
-//!
-//! Criterion reads the process's own command line and refuses what it does not know. So the program
-//! starts itself again with only Criterion's flags, and the whole command line in the environment.
 
-use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
+use sgx_bench_harness::rounds::Action;
+use sgx_bench_harness::{Filter, NoMatch};
 
-use super::Outcome;
-use super::run::{Options, list};
-use crate::run::{Driver, profile, run, setup};
-use sgx_bench_harness::Filter;
-use sgx_bench_harness::Pair;
-use sgx_bench_harness::Selection;
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::{print, tell};
+use super::outcome::Outcome;
+use super::run::{Options, list, with_selection};
+use crate::run::{self, Settings};
 
-const HANDED_OVER: &str = "SGX_BENCH_ARGUMENTS";
-const SEPARATOR: char = '\u{1F}';
+/// A flag's name, its short form, the name of its value if it takes one, and its description.
+type Flag = (
+    &'static str,
+    Option<char>,
+    Option<&'static str>,
+    &'static str,
+);
 
-/// Criterion's flags, each with its short form and whether it takes a value.
-const CRITERION: [(&str, Option<char>, bool); 27] = [
-    ("save-baseline", Some('s'), true),
-    ("baseline", Some('b'), true),
-    ("baseline-lenient", None, true),
-    ("load-baseline", None, true),
-    ("discard-baseline", None, false),
-    ("profile-time", None, true),
-    ("sample-size", None, true),
-    ("warm-up-time", None, true),
-    ("measurement-time", None, true),
-    ("nresamples", None, true),
-    ("noise-threshold", None, true),
-    ("confidence-level", None, true),
-    ("significance-level", None, true),
-    ("plotting-backend", None, true),
-    ("output-format", None, true),
-    ("format", None, true),
-    ("color", Some('c'), true),
-    ("verbose", Some('v'), false),
-    ("quiet", None, false),
-    ("noplot", Some('n'), false),
-    ("list", None, false),
-    ("exact", None, false),
-    ("test", None, false),
-    ("bench", None, false),
-    ("ignored", None, false),
-    ("include-ignored", None, false),
-    ("nocapture", None, false),
+/// The flags that are passed on to Criterion.
+#[rustfmt::skip]
+const CRITERION: &[Flag] = &[
+    ("save-baseline", Some('s'), Some("NAME"), "Save the results as this baseline [default: base]"),
+    ("baseline", Some('b'), Some("NAME"), "Compare with this baseline, which every benchmark must have"),
+    ("baseline-lenient", None, Some("NAME"), "Compare with this baseline where a benchmark has it"),
+    ("load-baseline", None, Some("NAME"), "Measure nothing, and compare this baseline with --baseline"),
+    ("discard-baseline", None, None, "Do not save the results as a baseline"),
+    ("nresamples", None, Some("COUNT"), "The number of resamples in Criterion's bootstrap"),
+    ("noise-threshold", None, Some("FRACTION"), "The change that Criterion counts as noise [default: 0.01]"),
+    ("confidence-level", None, Some("FRACTION"), "The level of Criterion's intervals [default: 0.95]"),
+    ("significance-level", None, Some("FRACTION"), "The level of Criterion's test for a change [default: 0.05]"),
+    ("plotting-backend", None, Some("NAME"), "Draw with plotters or gnuplot [default: plotters]"),
+    ("output-format", None, Some("NAME"), "Print Criterion's lines as criterion or bencher"),
+    ("color", Some('c'), Some("WHEN"), "Colour Criterion's lines: auto, always or never"),
+    ("verbose", Some('v'), None, "Print more of Criterion's statistics"),
+    ("quiet", None, None, "Print only Criterion's results"),
+    ("noplot", Some('n'), None, "Write none of Criterion's plots and pages"),
+];
+
+/// The flags that Cargo and test runners pass.
+#[rustfmt::skip]
+const RUNNER: &[Flag] = &[
+    ("list", None, None, "List the benchmarks, and run none"),
+    ("format", None, Some("NAME"), "The format of --list, pretty or terse, which are the same"),
+    ("exact", None, None, "Take the filter as one whole id"),
+    ("test", None, None, "Run each benchmark once, and check its answer"),
+    ("bench", None, None, "Measure; without this flag, which cargo bench passes, only test"),
+    ("ignored", None, None, "Run only the ignored benchmarks, of which there are none"),
+    ("include-ignored", None, None, "Accepted for test runners, with no effect"),
+    ("nocapture", None, None, "Accepted for test runners, with no effect"),
+    ("show-output", None, None, "Accepted for test runners, with no effect"),
 ];
 
 /// Measures what Intel SGX costs, through Criterion
 #[derive(Parser)]
-#[command(name = "cargo bench --", args_override_self = true)]
+#[command(
+    name = "cargo bench --",
+    display_name = "sgx-bench",
+    version,
+    args_override_self = true
+)]
 struct Bench {
-    /// A regular expression over benchmark ids
+    /// A regular expression over benchmark ids, or the name of a family
     filter: Option<String>,
 
     #[command(flatten)]
     options: Options,
 }
 
-fn parse(arguments: Vec<OsString>) -> ArgMatches {
-    let flags = CRITERION.map(|(name, short, valued)| {
-        let action = if valued {
-            ArgAction::Set
-        } else {
-            ArgAction::SetTrue
-        };
-        Arg::new(name)
-            .long(name)
-            .short(short)
-            .action(action)
-            .help_heading("Criterion's flags")
-    });
-    Bench::command().args(flags).get_matches_from(arguments)
+fn argument(&(name, short, value, help): &Flag) -> Arg {
+    let action = if value.is_some() {
+        ArgAction::Set
+    } else {
+        ArgAction::SetTrue
+    };
+    let argument = Arg::new(name)
+        .long(name)
+        .short(short)
+        .action(action)
+        .help(help);
+    argument.value_name(value).help_heading("Criterion's flags")
 }
 
 pub fn execute() -> Result<Outcome> {
-    let handed_over = std::env::var(HANDED_OVER).ok();
-    let matches = parse(match &handed_over {
-        Some(line) => line.split(SEPARATOR).map(OsString::from).collect(),
-        None => std::env::args_os().collect(),
-    });
+    let command = Bench::command().args(CRITERION.iter().chain(RUNNER).map(argument));
+    let matches = command
+        .mut_arg("color", |color| color.alias("colour"))
+        .try_get_matches()?;
     let given = |name: &str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    let value = |name: &str| matches.get_one::<String>(name).cloned();
     if given("ignored") {
         return Ok(Outcome::Fine);
     }
-    if handed_over.is_none() {
-        return Err(start_again(&matches, given));
-    }
-
-    interrupt::catch()?;
     let Bench { filter, options } = Bench::from_arg_matches(&matches)?;
-    let selection = Selection::new(
-        &crate::catalog::catalog(),
+    let flags = CRITERION.iter().filter(|flag| given(flag.0));
+    let flags = flags.map(
+        |&(name, _, takes, _)| match takes.and_then(|_| value(name)) {
+            Some(value) => format!("--{name}={value}"),
+            None => format!("--{name}"),
+        },
+    );
+    let home = options.out.clone().unwrap_or_else(run::folder_under_cargo);
+    let settings = Settings {
+        out: Some(home.clone()),
+        criterion_flags: Some(flags.collect()),
+        required_baseline: value("baseline"),
+        ..options.settings()
+    };
+    let (testing, exact) = (given("test") || !given("bench"), given("exact"));
+    let outcome = with_selection(
         &options.scope,
         &Filter {
             pattern: filter,
-            exact: given("exact"),
+            exact,
         },
-    )?;
-    let settings = options.settings(Driver::FromArguments);
-    if given("list") {
-        list(&selection, ": benchmark")
-    } else if given("test") || !given("bench") {
-        try_each(&selection)
-    } else if given("profile-time") {
-        profile(&selection, settings).map(Outcome::finding_if)
-    } else {
-        run(&selection, settings).map(Outcome::finding_if)
-    }
-}
-
-/// Returns only when it fails.
-fn start_again(matches: &ArgMatches, given: impl Fn(&str) -> bool) -> anyhow::Error {
-    let flags = CRITERION
-        .into_iter()
-        .filter(|(name, ..)| given(name))
-        .map(|(name, _, valued)| {
-            let value = valued.then(|| matches.get_one::<String>(name)).flatten();
-            value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}"))
-        });
-    let line = std::env::args_os()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect::<Vec<_>>()
-        .join(&SEPARATOR.to_string());
-    let started = std::env::current_exe().map(|program| {
-        std::process::Command::new(program)
-            .args(flags)
-            .env(HANDED_OVER, line)
-            .exec()
-    });
-    anyhow::Error::from(started.unwrap_or_else(|error| error))
-        .context("cannot start the benchmarks")
-}
-
-/// `--test`: each benchmark once, checked but not recorded.
-fn try_each(selection: &Selection) -> Result<Outcome> {
-    setup::record(selection, true)?;
-    let mut failed = false;
-    for benchmark in &selection.chosen {
-        let once = || {
-            let mut pair = Pair::new(benchmark, None, selection.runtimes.scratch.path())?;
-            pair.step()?;
-            pair.finish()
-        };
-        let outcome = benchmark.refusal().map_or_else(
-            || once().map(|_| "ok".into()),
-            |reason| Ok(format!("skipped: {reason}")),
-        );
-        interrupt::check()?;
-        match outcome {
-            Ok(word) => print(format_args!("{}: {word}", benchmark.id))?,
-            Err(error) => {
-                tell(format_args!("{} failed: {error:#}", benchmark.id));
-                failed = true;
+        |selection| {
+            if given("list") {
+                list(selection, ": benchmark")
+            } else if testing {
+                run::once::each(selection, Action::Try, Duration::ZERO, settings.timeout)
+                    .map(Outcome::finding_if)
+            } else if let Some(name) = value("load-baseline") {
+                run::pages::from_baseline(selection, &settings, &home, &name)
+                    .map(|()| Outcome::Fine)
+            } else {
+                options.execute(selection, &settings)
             }
-        }
+        },
+    );
+    match outcome {
+        // `cargo test --all-targets NAME` passes the name of some other test.
+        Err(error) if error.is::<NoMatch>() && (testing || given("list")) => Ok(Outcome::Fine),
+        outcome => outcome,
     }
-    Ok(Outcome::finding_if(failed))
 }

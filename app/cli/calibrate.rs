@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use regex::{Regex, RegexBuilder};
 
-use super::Outcome;
+use super::outcome::Outcome;
 use crate::calibrate::calibrate;
-use crate::run::Pace;
 use sgx_bench_host::interrupt;
 
 /// Check the suite's figures against the standard tools that are installed
@@ -34,11 +33,6 @@ impl Calibrate {
         if let Some(program) = &intel_build {
             ensure!(program.is_file(), "{} is no file", program.display());
         }
-        let pace = if self.quick {
-            Pace::Quick
-        } else {
-            Pace::Normal
-        };
-        calibrate(&self.filter, pace, intel_build.as_deref()).map(Outcome::finding_if)
+        calibrate(&self.filter, self.quick, intel_build.as_deref()).map(Outcome::finding_if)
     }
 }

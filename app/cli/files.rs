@@ -13,8 +13,9 @@ use sgx_bench_series::histogram::{self, Unit};
 use sgx_bench_series::trend::{self, Verdict};
 use sgx_bench_text::plain;
 
-use super::Outcome;
 use crate::benches::TOPICS;
+
+use super::outcome::Outcome;
 use sgx_bench_host::streams::{print, warn};
 
 /// Judge a new record against an old one, by their paired ratios

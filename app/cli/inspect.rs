@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use sgx_bench_image::{audit, audit_json, audit_text, libraries_text, needed_libraries};
 use sgx_bench_machine::doctor;
 
-use super::Outcome;
+use super::outcome::Outcome;
 use sgx_bench_host::streams::print;
 use sgx_bench_runtimes::worker;
 

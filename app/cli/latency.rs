@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, value_parser};
 use sgx_bench_series::histogram::Status;
 
-use super::Outcome;
+use super::outcome::Outcome;
 use crate::latency::output::{self, Destination, Table};
 use crate::latency::{self, Flags, Load, Plan, Subject, Wakefulness, Watcher, guard, matrix};
 use crate::run::default_folder;
@@ -39,7 +39,7 @@ pub struct Latency {
     flags: Flags,
 
     /// End after this many seconds, or a time such as 15m, 6h or 2d; 0 is never
-    #[arg(short = 'D', long, value_name = "TIME", default_value = "0", value_parser = super::time)]
+    #[arg(short = 'D', long, value_name = "TIME", default_value = "0", value_parser = super::values::time)]
     duration: Duration,
 
     /// Print only the histogram, or without one a summary, at the end
@@ -160,7 +160,7 @@ Example:
   sgx-bench latency-matrix --duration 15m --cpu 4-7")]
 pub struct Matrix {
     /// How long each runtime is measured under each load, such as 15m
-    #[arg(long, value_name = "TIME", value_parser = super::time_above_zero)]
+    #[arg(long, value_name = "TIME", value_parser = super::values::time_above_zero)]
     duration: Duration,
 
     /// Measure on these CPUs only, such as 2 or 0,2-3

@@ -7,23 +7,27 @@ mod files;
 mod inspect;
 mod latency;
 mod manual;
+mod outcome;
 mod run;
 mod soak;
+mod values;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Parser;
 
+use sgx_bench_harness::criterion;
 use sgx_bench_host::interrupt::{self, Interrupted};
 use sgx_bench_host::streams::tell;
+
+use outcome::Outcome;
 
 const EXAMPLES: &str = "\
 Examples:
   sgx-bench doctor                          Can this machine run SGX, and measure well?
   sgx-bench run --quick                     Every benchmark, briefly
-  sgx-bench run 'p256_sign/' --cpu 2        Signing with both libraries, on one CPU
+  sgx-bench run --family crypto --cpu 2     OpenSSL against ring, on one CPU
   sgx-bench latency -m -p 90 -D 1m -h 1000  Wake-up latency, as cyclictest gives it
   sgx-bench soak --duration 6h              Does an enclave slow down over hours?
   sgx-bench estimate run.json               What would a simulated run cost on hardware?
@@ -54,40 +58,11 @@ enum Command {
     Man(manual::Man),
     #[command(name = crate::latency::guard::COMMAND, hide = true)]
     StressGuard(latency::Guard),
-    #[command(name = crate::soak::round::COMMAND, hide = true)]
-    SoakRound(soak::Round),
-}
-
-/// How a command that did its job ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Outcome {
-    Fine,
-    Finding,
-}
-
-impl Outcome {
-    fn finding_if(found: bool) -> Self {
-        if found { Self::Finding } else { Self::Fine }
-    }
-}
-
-/// Reads seconds, or a time such as `15m`. As for cyclictest, `M` is minutes too.
-fn time(text: &str) -> Result<Duration> {
-    let seconds = text.parse().ok().map(Duration::from_secs);
-    seconds
-        .or_else(|| humantime::parse_duration(&text.to_lowercase()).ok())
-        .context("a time is a number of seconds, or has a unit, as in 90s, 15m, 6h or 2d")
-}
-
-fn time_above_zero(text: &str) -> Result<Duration> {
-    let time = time(text)?;
-    ensure!(!time.is_zero(), "it must be more than 0");
-    Ok(time)
 }
 
 /// The `sgx-bench` program.
 pub fn main() -> ExitCode {
-    exit_status(match Command::parse() {
+    exit_status(|| match Command::try_parse()? {
         Command::Run(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Doctor(command) => command.execute(),
@@ -105,25 +80,62 @@ pub fn main() -> ExitCode {
         Command::LatencyMatrix(command) => command.execute(),
         Command::StressGuard(command) => command.execute(),
         Command::Soak(command) => command.execute(),
-        Command::SoakRound(command) => command.execute(),
     })
 }
 
 /// The program that `cargo bench` runs.
 pub fn bench_main() -> ExitCode {
-    exit_status(bench::execute())
+    exit_status(bench::execute)
 }
 
-fn exit_status(outcome: Result<Outcome>) -> ExitCode {
-    ExitCode::from(match outcome {
-        Ok(Outcome::Fine) => 0,
-        Ok(Outcome::Finding) => 1,
-        Err(error) if error.is::<Interrupted>() || interrupt::check().is_err() => {
-            interrupt::EXIT_STATUS
+fn exit_status(command: impl FnOnce() -> Result<Outcome>) -> ExitCode {
+    sgx_bench_host::process::keep_exit_statuses();
+    let outcome = if criterion::is_this_process() {
+        criterion::serve().map(|()| Outcome::Fine)
+    } else {
+        command()
+    };
+    ExitCode::from(
+        match outcome.map_err(anyhow::Error::downcast::<clap::Error>) {
+            Ok(Outcome::Fine) => 0,
+            Ok(Outcome::Finding) => 1,
+            // It may quote an argument, which must not control the terminal.
+            Err(Ok(usage)) if usage.use_stderr() => {
+                tell(usage.to_string().trim_end());
+                2
+            }
+            Err(Ok(help)) => help.exit(),
+            Err(Err(error)) if error.is::<Interrupted>() || interrupt::check().is_err() => {
+                interrupt::EXIT_STATUS
+            }
+            Err(Err(error)) => {
+                tell(format_args!(
+                    "error: {error:#}{}",
+                    limit_behind(&error).unwrap_or_default()
+                ));
+                2
+            }
+        },
+    )
+}
+
+/// The resource limit that usually causes such an error.
+fn limit_behind(error: &anyhow::Error) -> Option<&'static str> {
+    let number =
+        |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<std::io::Error>() {
+            Some(error) => error.raw_os_error(),
+            None => cause
+                .downcast_ref::<nix::Error>()
+                .map(|&number| number as i32),
+        };
+    match error.chain().find_map(number)? {
+        libc::EMFILE => Some("\nThe limit on open files is too low: raise `ulimit -n`."),
+        libc::EAGAIN => Some(
+            "\nThe limit on processes may be too low: check `ulimit -u`, and a container's limit.",
+        ),
+        libc::ENOMEM => {
+            Some("\nThere is too little memory: check `ulimit -v`, and a container's limit.")
         }
-        Err(error) => {
-            tell(format_args!("error: {error:#}"));
-            2
-        }
-    })
+        _ => None,
+    }
 }

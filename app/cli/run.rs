@@ -1,25 +1,28 @@
 //! `run` and `list`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
-
-use super::Outcome;
-use crate::run::{Driver, Pace, Settings, run};
-use sgx_bench_harness::Filter;
-use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_harness::rounds::{self, Action};
+use sgx_bench_harness::{Filter, Pace, Scope, Selection};
 use sgx_bench_host::interrupt;
 use sgx_bench_host::streams::print;
 
-/// Measure, print a table, and write a record and a report
+use super::outcome::Outcome;
+use super::values::{seconds, time_above_zero};
+use crate::catalog;
+use crate::run::{self, Settings};
+
+/// Measure, print a table and a summary, and write a record and a report
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   sgx-bench run --quick
   sgx-bench run 'keygen|sign' --record before.json
-  sgx-bench run '^pipe' --runtime gramine-direct")]
+  sgx-bench run --family pipe --runtime gramine-direct")]
 pub struct Run {
-    /// A regular expression over benchmark ids
+    /// A regular expression over benchmark ids, or the name of a family
     filter: Option<String>,
 
     #[command(flatten)]
@@ -40,37 +43,87 @@ pub struct Options {
     /// The folder for records, reports and Criterion's pages [default: target/criterion under Cargo and
     /// Make, else sgx-bench-results]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+
+    /// The number of rounds, each of which is one of Criterion's samples [default: 10]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(10..=MOST_ROUNDS))]
+    sample_size: Option<u32>,
+
+    /// How long to measure each benchmark, over all rounds together [default: 0.7]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    measurement_time: Option<Duration>,
+
+    /// How long to warm each benchmark up, over all rounds together [default: 0.06]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    warm_up_time: Option<Duration>,
+
+    /// Write a flamegraph of each benchmark from this much running, and no record
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    profile_time: Option<Duration>,
+
+    /// Fail a benchmark that takes this much longer in one round than its measuring time
+    #[arg(long, value_name = "TIME", default_value = rounds::DEFAULT_TIMEOUT, value_parser = time_above_zero)]
+    timeout: Duration,
 
     #[command(flatten)]
     pub scope: Scope,
 }
 
+/// With more, the record of a whole run would be too large to read back.
+const MOST_ROUNDS: i64 = 500;
+
 impl Options {
-    pub fn settings(&self, driver: Driver) -> Settings {
-        let pace = if self.quick {
-            Pace::Quick
-        } else {
-            Pace::Normal
-        };
+    pub fn settings(&self) -> Settings {
+        let usual = Pace::new(self.quick);
         Settings {
-            pace,
-            driver,
+            quick: self.quick,
+            pace: Pace {
+                rounds: self.sample_size.unwrap_or(usual.rounds),
+                warm_up: self.warm_up_time.unwrap_or(usual.warm_up),
+                measuring: self.measurement_time.unwrap_or(usual.measuring),
+            },
+            timeout: self.timeout,
             out: self.out.clone(),
             record: self.record.clone(),
+            criterion_flags: None,
+            required_baseline: None,
         }
     }
+
+    /// Measures, or profiles.
+    pub fn execute(&self, selection: &Selection, settings: &Settings) -> Result<Outcome> {
+        let failed = match self.profile_time {
+            Some(time) => {
+                let folder = settings.out.clone().unwrap_or_else(run::default_folder);
+                run::once::each(selection, Action::Profile(folder), time, self.timeout)
+            }
+            None => run::run(selection, settings),
+        };
+        failed.map(Outcome::finding_if)
+    }
+}
+
+/// Makes the selection and hands it to `command`, unless this process has been started for a round.
+pub fn with_selection(
+    scope: &Scope,
+    filter: &Filter,
+    command: impl FnOnce(&Selection) -> Result<Outcome>,
+) -> Result<Outcome> {
+    if rounds::is_round() {
+        return rounds::serve(&catalog::select(scope, filter)?).map(|()| Outcome::Fine);
+    }
+    interrupt::catch()?;
+    command(&catalog::select(scope, filter)?)
 }
 
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
-        interrupt::catch()?;
-        let selection = Selection::new(
-            &crate::catalog::catalog(),
-            &self.options.scope,
-            &Filter::new(self.filter.as_deref()),
-        )?;
-        run(&selection, self.options.settings(Driver::Quiet)).map(Outcome::finding_if)
+        let Self { filter, options } = self;
+        with_selection(
+            &options.scope,
+            &Filter::new(filter.as_deref()),
+            |selection| options.execute(selection, &options.settings()),
+        )
     }
 }
 
@@ -78,7 +131,7 @@ impl Run {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sgx-bench list openssl")]
 pub struct List {
-    /// A regular expression over benchmark ids
+    /// A regular expression over benchmark ids, or the name of a family
     filter: Option<String>,
 
     #[command(flatten)]
@@ -87,24 +140,18 @@ pub struct List {
 
 impl List {
     pub fn execute(self) -> Result<Outcome> {
-        list(
-            &Selection::new(
-                &crate::catalog::catalog(),
-                &self.scope,
-                &Filter::new(self.filter.as_deref()),
-            )?,
-            "",
+        with_selection(
+            &self.scope,
+            &Filter::new(self.filter.as_deref()),
+            |selection| list(selection, ""),
         )
     }
 }
 
 pub fn list(selection: &Selection, suffix: &str) -> Result<Outcome> {
-    print(
-        selection
-            .chosen
-            .iter()
-            .map(|benchmark| format!("{}{suffix}\n", benchmark.id))
-            .collect::<String>(),
-    )?;
-    Ok(Outcome::Fine)
+    let lines = selection
+        .chosen
+        .iter()
+        .map(|benchmark| format!("{}{suffix}\n", benchmark.id));
+    print(lines.collect::<String>()).map(|()| Outcome::Fine)
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Outcome;
-use crate::soak::{self, Settings, round};
+use super::outcome::Outcome;
+use super::run::with_selection;
+use crate::benches;
+use crate::soak::{self, Settings};
+use sgx_bench_harness::Filter;
 use sgx_bench_harness::Scope;
-use sgx_bench_host::interrupt;
 
 /// Repeat benchmarks for hours, each round in a fresh process, and say whether they slow down
 #[derive(clap::Args)]
@@ -17,14 +19,23 @@ Exits 1 on creep, and when a round fails.
 
 Examples:
   sgx-bench soak --duration 6h
-  sgx-bench soak --duration 30m --log sign.log 'p256_sign/ring'")]
+  sgx-bench soak --duration 30m --keep-enclave 'keygen/openssl'")]
 pub struct Soak {
-    /// A regular expression over benchmark ids [default: epc_lifecycle]
+    /// A regular expression over benchmark ids [default: an enclave's whole life cycle, or with
+    /// --keep-enclave, key creation with OpenSSL]
     filter: Option<String>,
 
     /// How long to go on, such as 6h
-    #[arg(long, value_name = "TIME", value_parser = super::time_above_zero)]
+    #[arg(long, value_name = "TIME", value_parser = super::values::time_above_zero)]
     duration: Duration,
+
+    /// Keep one enclave alive through all rounds, and log the part of its heap that is in use
+    #[arg(long)]
+    keep_enclave: bool,
+
+    /// Fail a round that takes longer
+    #[arg(long, value_name = "TIME", default_value = "15m", value_parser = super::values::time_above_zero)]
+    timeout: Duration,
 
     /// The log to write or continue [default: DIR/soak-ID.log, with an ID for each set-up]
     #[arg(long, value_name = "FILE")]
@@ -41,30 +52,21 @@ pub struct Soak {
 
 impl Soak {
     pub fn execute(self) -> Result<Outcome> {
-        interrupt::catch()?;
         let settings = Settings {
             duration: self.duration,
             log: self.log,
             out: self.out,
-            // What follows the program's name and `soak`.
-            arguments: std::env::args_os().skip(2).collect(),
+            keep_enclave: self.keep_enclave,
+            timeout: self.timeout,
         };
-        soak::run(&self.scope, self.filter.as_deref(), settings).map(Outcome::finding_if)
-    }
-}
-
-/// Measure one round of a soak
-#[derive(clap::Args)]
-pub struct Round {
-    #[arg(long)]
-    id: String,
-
-    #[command(flatten)]
-    soak: Soak,
-}
-
-impl Round {
-    pub fn execute(self) -> Result<Outcome> {
-        round::measure(&self.soak.scope, &self.id).map(|()| Outcome::Fine)
+        let default = self
+            .scope
+            .family
+            .is_empty()
+            .then(|| benches::soak_filter(self.keep_enclave));
+        let filter = Filter::new(self.filter.as_deref().or(default));
+        with_selection(&self.scope, &filter, |selection| {
+            soak::run(selection, settings).map(Outcome::finding_if)
+        })
     }
 }

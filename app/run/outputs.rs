@@ -9,11 +9,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use sgx_bench_record::Record;
 use sgx_bench_record::RuntimeKind;
+use sgx_bench_text::group::distinct;
+use sgx_bench_text::plain;
 
-/// How a page of Criterion's names a runtime that stands in for SGX.
-const SIMULATED: [&str; 4] = ["sim-builtin", "sim-intel", "gramine-direct", "occlum-sim"];
-const BANNER: &str = "<p id=\"simulated\" style=\"border:2px solid;padding:.5em\">Figures of sim-builtin, sim-intel, \
-                      gramine-direct and occlum-sim are simulated. They are not hardware costs.</p>";
+const ELSEWHERE: &str = "sgx-bench-results";
+const BANNER_START: &str = "<p id=\"simulated\"";
 
 pub struct Outputs {
     pub criterion: PathBuf,
@@ -26,24 +26,31 @@ pub struct Outputs {
 pub fn default_folder() -> PathBuf {
     let under_cargo =
         std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
-    let program = std::env::current_exe()
-        .ok()
-        .filter(|_| under_cargo)
-        .unwrap_or_default();
-    // Of the folders above a program that Cargo built, only a profile's has `deps`.
-    let target = program
-        .ancestors()
-        .find(|folder| folder.join("deps").is_dir())
-        .and_then(Path::parent);
-    let chosen = std::env::var_os("CRITERION_HOME")
-        .filter(|_| under_cargo)
-        .map(PathBuf::from);
-    chosen
-        .or(target.map(|target| target.join("criterion")))
-        .unwrap_or_else(|| "sgx-bench-results".into())
+    if under_cargo {
+        folder_under_cargo()
+    } else {
+        ELSEWHERE.into()
+    }
 }
 
-fn create_folder(folder: &Path) -> Result<()> {
+/// `CRITERION_HOME`, or `criterion` in the target folder that holds this program.
+pub fn folder_under_cargo() -> PathBuf {
+    let program = std::env::current_exe().unwrap_or_default();
+    // Of the folders above a program that Cargo built, only a profile's has `deps`.
+    let profile = program
+        .ancestors()
+        .find(|folder| folder.join("deps").is_dir());
+    let built = profile
+        .and_then(Path::parent)
+        .map(|target| target.join("criterion"));
+    let chosen = std::env::var_os("CRITERION_HOME").filter(|path| !path.is_empty());
+    chosen
+        .map(PathBuf::from)
+        .or(built)
+        .unwrap_or_else(|| ELSEWHERE.into())
+}
+
+pub fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)
         .with_context(|| format!("cannot create the folder {}", folder.display()))
 }
@@ -67,8 +74,7 @@ impl Outputs {
         Ok(())
     }
 
-    pub fn claim(out: Option<PathBuf>, record: Option<PathBuf>) -> Result<Self> {
-        let out = out.unwrap_or_else(default_folder);
+    pub fn claim(out: PathBuf, record: Option<PathBuf>) -> Result<Self> {
         let records = out.join("records");
         create_folder(&records)?;
         let time = humantime::format_rfc3339_seconds(SystemTime::now())
@@ -124,22 +130,24 @@ impl Outputs {
 
     /// Puts a warning on each of Criterion's pages that shows a simulated figure.
     pub fn mark_simulated_pages(&self, record: &Record) -> Result<()> {
-        if record
-            .runtimes
-            .iter()
-            .all(|runtime| runtime.kind != RuntimeKind::Simulated)
-        {
-            return Ok(());
-        }
+        // A page also shows the runtimes of earlier runs.
+        let simulated = |word: &str| record.kind(word) == RuntimeKind::Simulated;
+        let in_name = |character: char| character.is_ascii_alphanumeric() || character == '-';
         let mut folders = vec![self.criterion.clone()];
         while let Some(folder) = folders.pop() {
             let page = folder.join("report/index.html");
             let text = fs::read_to_string(&page).unwrap_or_default();
             if text.contains("Criterion.rs")
-                && !text.contains(BANNER)
-                && SIMULATED.iter().any(|name| text.contains(name))
+                && !text.contains(BANNER_START)
+                && let names = distinct(text.split(|c| !in_name(c)).filter(|word| simulated(word)))
+                && !names.is_empty()
             {
-                let marked = text.replacen("<body>", &format!("<body>{BANNER}"), 1);
+                let banner = format!(
+                    "<body>{BANNER_START} style=\"border:2px solid;padding:.5em\">The figures of {} are simulated. \
+                     They are not hardware costs.</p>",
+                    names.join(", ")
+                );
+                let marked = text.replacen("<body>", &banner, 1);
                 fs::write(&page, marked)
                     .with_context(|| format!("cannot write {}", page.display()))?;
             }
@@ -185,7 +193,7 @@ impl fmt::Display for Outputs {
                 writeln!(
                     formatter,
                     "{what} {}",
-                    path.strip_prefix(&here).unwrap_or(path).display()
+                    plain(&path.strip_prefix(&here).unwrap_or(path).to_string_lossy())
                 )?;
             }
         }

@@ -9,10 +9,11 @@ use sgx_bench_record::{Build, FORMAT, Machine};
 
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::tails::clock_ns;
-use sgx_bench_host::cpus;
+use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_runtimes::Backend;
 use sgx_bench_runtimes::NATIVE;
 
-/// Starts the runtimes that the selection uses, and returns a record without results.
+/// Packages and signs all that the selection needs, once for all rounds, and returns a record without results.
 pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
     // Pinned, so that the NUMA node is the one on which the run measures.
     let facts = cpus::Pinned::home().map(|_pinned| Facts::collect())?;
@@ -38,15 +39,27 @@ pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
         .filter(|runtime| in_use.contains(&runtime.name()));
     let runtimes = runtimes.map(|runtime| {
         runtime
-            .start()
+            .package()
             .with_context(|| format!("cannot run {}", runtime.name()))
     });
+    let runtimes = runtimes.collect::<Result<_>>()?;
+    if selection.runtimes.scratch.assets.backend != Backend::Builtin {
+        for benchmark in selection
+            .chosen
+            .iter()
+            .filter(|one| one.refusal().is_none())
+        {
+            interrupt::check()?;
+            // An image that cannot be signed fails its own benchmarks later, with the cause.
+            let _ = benchmark.runtime.stage(&benchmark.case.needs);
+        }
+    }
     Ok(Record {
         format: FORMAT,
         complete: false,
         started: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
         quick,
-        runtimes: runtimes.collect::<Result<_>>()?,
+        runtimes,
         machine: machine(facts),
         build: build(),
         warnings,
@@ -73,6 +86,7 @@ fn machine(facts: Facts) -> Machine {
         numa_node: facts.numa_node,
         memory_bytes: facts.memory_bytes,
         epc_bytes: facts.epc_bytes,
+        store_bypass_unmeasured: sgx_bench_harness::store_bypass::obstacle(),
         ..Machine::default()
     }
 }
@@ -81,7 +95,7 @@ pub fn build() -> Build {
     Build {
         version: Some(env!("CARGO_PKG_VERSION").into()),
         compiler: Some(env!("SGX_BENCH_COMPILER").into()),
-        rustflags: None,
+        rustflags: Some(env!("SGX_BENCH_RUSTFLAGS").into()),
         openssl: openssl::version::version()
             .split(' ')
             .nth(1)

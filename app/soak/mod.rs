@@ -1,42 +1,43 @@
 //! A soak: rounds of benchmarks for hours, each appended to a log, and at the end the log's trend.
 
 mod progress;
-pub mod round;
 mod setup;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, ensure};
-use sgx_bench_series::soak::Writer;
+use anyhow::{Context, Result, bail, ensure};
+use sgx_bench_series::soak::{Round, Writer};
 use sgx_bench_series::trend::{Trend, Verdict};
-use sgx_bench_text::plain;
 
 use crate::run::{self, default_folder};
 use progress::Progress;
-use sgx_bench_harness::{Benchmark, Filter};
-use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_harness::Selection;
+use sgx_bench_harness::rounds::{Action, Executor, Reply, Request, RoundProcess};
+use sgx_bench_harness::{Benchmark, Shape};
 use sgx_bench_host::interrupt;
 use sgx_bench_host::streams::{print, tell, warn};
 
-const DEFAULT_FILTER: &str = "^epc_lifecycle/";
+/// A round runs whole ABBA groups until this has passed.
+const MEASURING: Duration = Duration::from_millis(200);
 
 pub struct Settings {
     pub duration: Duration,
     pub log: Option<PathBuf>,
     pub out: Option<PathBuf>,
-    /// The soak's own arguments, from which each round chooses the same runtimes.
-    pub arguments: Vec<OsString>,
+    pub keep_enclave: bool,
+    pub timeout: Duration,
 }
 
 /// Returns whether there is a finding: creep, or a round that failed.
-pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bool> {
-    let filter = Filter::new(filter.or(Some(DEFAULT_FILTER)));
-    let selection = Selection::new(&crate::catalog::catalog(), scope, &filter)?;
-    let record = run::setup::record(&selection, false)?;
-    let ids = runnable(&selection.chosen)?;
-    let setup = setup::of(&record, &ids)?;
+pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
+    let record = run::setup::record(selection, false)?;
+    let mut ids = runnable(&selection.chosen, settings.keep_enclave)?;
+    let mut setup = setup::of(&record, &ids)?;
+    if settings.keep_enclave {
+        let fact = "one instance for all rounds; the memory of an enclave is the part of its heap that is in use";
+        setup.facts.insert("mode".into(), fact.into());
+    }
     let path = match settings.log {
         Some(path) => path,
         None => settings
@@ -59,21 +60,28 @@ pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bo
     }
 
     let (start, mut progress, mut failed) = (Instant::now(), Progress::default(), false);
+    let mut process = RoundProcess::new(selection.runtimes.scratch.path(), settings.timeout);
     loop {
         let id = &ids[log.rounds() % ids.len()];
-        let scratch = &selection.runtimes.scratch;
-        match round::in_fresh_process(id, &settings.arguments, scratch) {
-            Ok(round) => {
+        match round(&mut process, id, settings.keep_enclave) {
+            Ok(Ok(round)) => {
                 log.append(id, &round)?;
                 let left = settings.duration.saturating_sub(start.elapsed());
                 progress.show(log.rounds(), id, &round, left);
             }
             Err(_) if interrupt::check().is_err() => {}
+            // Only a started worker knows which workloads it lacks.
+            Ok(Err(reason)) => {
+                warn(format_args!("{id} is skipped: {reason}"));
+                ids.remove(log.rounds() % ids.len());
+                ensure!(!ids.is_empty(), "none of the chosen benchmarks can run");
+                continue;
+            }
             Err(error) => {
-                let number = log.rounds() + 1;
-                tell(plain(&format!(
-                    "round {number}, of {id}, failed: {error:#}"
-                )));
+                tell(format_args!(
+                    "round {}, of {id}, failed: {error:#}",
+                    log.rounds() + 1
+                ));
                 failed = true;
             }
         }
@@ -81,6 +89,7 @@ pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bo
             break;
         }
     }
+    process.end_round();
 
     let trend = Trend::read(&path)?;
     trend.warnings.iter().for_each(warn);
@@ -90,8 +99,42 @@ pub fn run(scope: &Scope, filter: Option<&str>, settings: Settings) -> Result<bo
     Ok(failed || trend.verdict() == Verdict::Creep)
 }
 
-/// The ids to soak. A baseline that is measured as another's twin needs no rounds of its own.
-fn runnable(chosen: &[Benchmark]) -> Result<Vec<String>> {
+/// The round, or the reason why the benchmark is skipped.
+fn round(
+    process: &mut RoundProcess,
+    id: &str,
+    keep_instances: bool,
+) -> Result<Result<Round, String>> {
+    let action = Action::Soak { keep_instances };
+    let reply = process.ask(&Request {
+        id: id.into(),
+        action,
+        warm_up: Duration::ZERO,
+        measuring: MEASURING,
+    })?;
+    if !keep_instances {
+        process.end_round();
+    }
+    match reply {
+        Reply::Soaked(sample, memory) => Ok(Ok(Round {
+            unix_ms: SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_millis() as u64,
+            time_ns: sample.own.median_ns,
+            twin_ns: sample.baseline.map(|baseline| baseline.median_ns),
+            resident_bytes: memory.in_use_bytes,
+            available_bytes: sgx_bench_machine::available_memory_bytes(),
+            open_descriptors: memory.open_descriptors,
+        })),
+        Reply::Skipped(reason) => Ok(Err(reason)),
+        Reply::Failed(reason) => bail!(reason),
+        other => bail!("its process gave the wrong kind of reply: {other:?}"),
+    }
+}
+
+/// The ids to soak. A benchmark that is measured as another's baseline needs no rounds of its own.
+fn runnable(chosen: &[Benchmark], keep_enclave: bool) -> Result<Vec<String>> {
     let baselines: Vec<_> = chosen
         .iter()
         .filter(|benchmark| !benchmark.is_control())
@@ -100,7 +143,11 @@ fn runnable(chosen: &[Benchmark]) -> Result<Vec<String>> {
         .collect();
     let mut ids = Vec::new();
     for benchmark in chosen.iter().filter(|one| !baselines.contains(&one.id)) {
-        match benchmark.refusal() {
+        let creates = keep_enclave && matches!(benchmark.case.shape, Shape::Fresh { .. });
+        let creates = creates.then(|| {
+            "it creates an instance for each operation, so --keep-enclave has none to keep".into()
+        });
+        match creates.or_else(|| benchmark.refusal()) {
             Some(reason) => warn(format_args!("{} is skipped: {reason}", benchmark.id)),
             None => ids.push(benchmark.id.clone()),
         }

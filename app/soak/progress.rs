@@ -23,7 +23,8 @@ impl Progress {
         let mebibytes = |bytes: Option<u64>, what| Some(format!("{} MiB {what}", bytes? >> 20));
         let parts = [
             Some(sgx_bench_text::units::time(round.time_ns)),
-            (round.twin_ns).map(|twin_ns| format!("{:.3} times its twin", round.time_ns / twin_ns)),
+            (round.twin_ns)
+                .map(|twin_ns| format!("{:.3} times its baseline", round.time_ns / twin_ns)),
             mebibytes(round.resident_bytes, "resident"),
             mebibytes(round.available_bytes, "available"),
             (round.open_descriptors).map(|count| format!("{count} descriptors")),

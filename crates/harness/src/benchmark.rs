@@ -1,5 +1,6 @@
 //! A benchmark: one case in one runtime.
 
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sgx_bench_record::Role;
@@ -62,6 +63,36 @@ impl Benchmark {
     /// The benchmark that it is paired with.
     pub fn baseline(&self) -> Option<Self> {
         Some(Self::new(self.case.clone(), self.baseline.clone()?, None))
+    }
+
+    /// The id of the variant that it is also paired with.
+    pub fn versus_id(&self) -> Option<String> {
+        Some(
+            self.case
+                .id_with(Some(self.case.versus?), self.runtime.name()),
+        )
+    }
+
+    /// Criterion's name for it inside its group, without the size.
+    pub(crate) fn function(&self) -> String {
+        let parts: Vec<_> = self
+            .case
+            .variant
+            .into_iter()
+            .chain([self.runtime.name()])
+            .collect();
+        parts.join("/")
+    }
+
+    /// Criterion's folder for it, below `home`.
+    pub fn criterion_folder(&self, home: &Path) -> PathBuf {
+        // Criterion replaces slashes, and cuts a name at 64 bytes.
+        let name = |text: &str| text.replace('/', "_").chars().take(64).collect::<String>();
+        let mut folder = home
+            .join(name(&self.case.workload))
+            .join(name(&self.function()));
+        folder.extend(self.case.size.map(|(size, _)| size.to_string()));
+        folder
     }
 
     /// Why it cannot run, if it cannot.

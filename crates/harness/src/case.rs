@@ -61,6 +61,8 @@ pub struct Case {
     pub gates: bool,
     /// How long a block should last.
     pub block: Duration,
+    /// Untimed operations that bring the work to its steady state, beyond those that size its blocks.
+    pub warm_up_operations: u64,
     pub bytes_per_operation: Option<u64>,
     pub working_set_bytes: Option<u64>,
     pub only: Option<Only>,
@@ -222,6 +224,7 @@ impl Case {
             role: Role::Work,
             gates: true,
             block: Duration::from_micros(50),
+            warm_up_operations: 0,
             bytes_per_operation: None,
             working_set_bytes: None,
             only: None,

@@ -1,11 +1,16 @@
 //! Choosing benchmarks by a regular expression over their ids.
 
-use anyhow::{Result, anyhow};
+use std::fmt;
+
+use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
+use sgx_bench_text::group::distinct;
 
 use crate::benchmark::Benchmark;
 
 const MOST_SUGGESTIONS: usize = 5;
+/// The Jaro-Winkler similarity from which an id counts as near.
+const NEAR: f64 = 0.85;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -13,6 +18,18 @@ pub struct Filter {
     /// Whether the pattern is one whole id.
     pub exact: bool,
 }
+
+/// The error of a valid filter that selects nothing.
+#[derive(Debug)]
+pub struct NoMatch(String);
+
+impl fmt::Display for NoMatch {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NoMatch {}
 
 impl Filter {
     pub fn new(pattern: Option<&str>) -> Self {
@@ -22,37 +39,59 @@ impl Filter {
         }
     }
 
-    /// At least one benchmark, or an error with near matches.
-    pub fn apply(&self, all: &[Benchmark]) -> Result<Vec<Benchmark>> {
+    /// At least one benchmark of these families, or of any if none is given. A pattern that matches no
+    /// id may be a family's name.
+    pub(crate) fn apply(&self, all: &[Benchmark], families: &[String]) -> Result<Vec<Benchmark>> {
+        let known = distinct(all.iter().map(|benchmark| benchmark.case.family));
+        for family in families {
+            ensure!(
+                known.contains(&family.as_str()),
+                "there is no family named {family:?}: choose from {}",
+                known.join(", ")
+            );
+        }
+        let mut all = all.to_vec();
+        all.retain(|one| {
+            families.is_empty() || families.iter().any(|family| family == one.case.family)
+        });
+
         let pattern = self.pattern.as_deref().unwrap_or_default();
         let expression = if self.exact {
             format!("^{}$", regex::escape(pattern))
         } else {
             pattern.into()
         };
-        let near = || {
-            format!(
-                "Near matches:\n  {}",
-                near_matches(pattern, all.iter().map(|one| one.id.as_str())).join("\n  ")
-            )
+        let near = || match near_matches(pattern, all.iter().map(|one| one.id.as_str())) {
+            ids if ids.is_empty() => String::new(),
+            ids => format!("\nNear matches:\n  {}", ids.join("\n  ")),
         };
         let regex = Regex::new(&expression).map_err(|error| {
             anyhow!(
-                "the filter {pattern:?} is no regular expression:\n{error}\n{}",
+                "the filter {pattern:?} is not a regular expression:\n{error}{}",
                 near()
             )
         })?;
-        let chosen: Vec<_> = all
-            .iter()
-            .filter(|benchmark| regex.is_match(&benchmark.id))
-            .cloned()
-            .collect();
-        if chosen.is_empty() {
-            return Err(anyhow!(
-                "no benchmark matches {pattern:?}. {}\n`sgx-bench list` shows them all, and with --full the long sweeps.",
+        let matches_ids = self.exact || all.iter().any(|one| regex.is_match(&one.id));
+        let is_chosen = |one: &&Benchmark| {
+            if matches_ids {
+                regex.is_match(&one.id)
+            } else {
+                one.case.family == pattern
+            }
+        };
+        let chosen: Vec<_> = all.iter().filter(is_chosen).cloned().collect();
+        ensure!(
+            !chosen.is_empty(),
+            NoMatch(format!(
+                "no benchmark{} matches {pattern:?}.{}\n`sgx-bench list` shows all benchmarks, and `sgx-bench list --full` adds the long sweeps.",
+                if families.is_empty() {
+                    ""
+                } else {
+                    " of the chosen families"
+                },
                 near()
-            ));
-        }
+            ))
+        );
         Ok(chosen)
     }
 }
@@ -74,6 +113,7 @@ fn near_matches<'a>(pattern: &str, ids: impl Iterator<Item = &'a str>) -> Vec<&'
             .fold(0.0, f64::max)
     };
     let mut ranked: Vec<_> = ids.map(|id| (likeness(id), id)).collect();
+    ranked.retain(|(likeness, _)| *likeness >= NEAR);
     ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
     ranked
         .into_iter()
@@ -96,5 +136,6 @@ mod tests {
         for (pattern, nearest) in [("opensl", 1), ("pipe_wirte", 2), ("ECALL_EMPTY(", 0)] {
             assert_eq!(near_matches(pattern, ids.into_iter())[0], ids[nearest]);
         }
+        assert_eq!(near_matches("zebra", ids.into_iter()), [""; 0]);
     }
 }

@@ -2,11 +2,19 @@
 
 mod benchmark;
 mod case;
+pub mod criterion;
 mod filter;
 mod pair;
 mod preemption;
+mod profile;
+mod progress;
+mod results;
+pub mod rounds;
+mod sample;
 mod selection;
 pub mod stats;
+#[allow(unsafe_code)]
+pub mod store_bypass;
 mod subject;
 mod suite;
 mod sweeps;
@@ -15,8 +23,9 @@ mod timings;
 
 pub use benchmark::Benchmark;
 pub use case::{Case, Only, Phases, Shape};
-pub use filter::Filter;
-pub use pair::{Figures, Measured, Pair};
+pub use filter::{Filter, NoMatch};
+pub use pair::Pair;
+pub use sample::{Figures, Pace, Sample};
 pub use selection::{Catalog, Scope, Selection};
 pub use suite::{Family, Group, Suite};
 pub use sweeps::{KIB, MIB, Sweeps, powers_of_four};

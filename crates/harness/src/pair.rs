@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use sgx_bench_host::cpus::Pinned;
 use sgx_bench_host::interrupt;
-use sgx_bench_record::{Ratio, Tails};
 use sgx_bench_runtimes::pipe::PipeReader;
-use sgx_bench_runtimes::{Block, Counts, Place, Work};
+use sgx_bench_runtimes::{Block, Counts, NATIVE, Place, Work};
 
 use crate::benchmark::Benchmark;
-use crate::subject::Subject;
+use crate::case::Shape;
+use crate::sample::{Figures, Sample};
+use crate::subject::{Instances, Subject};
 use crate::timings::{Step, Timings};
-use crate::{stats, tails};
+use crate::{store_bypass, tails};
 
 /// A worker's block lasts this many round trips of its channel, which is then under 1% of it.
 const CHANNEL_ROUND_TRIPS: u32 = 150;
@@ -22,31 +23,15 @@ const CHANNEL_ROUND_TRIPS: u32 = 150;
 const SLOW: Duration = Duration::from_millis(10);
 /// Enough frames of [`deeper`] to span a page.
 const STACK_DEPTHS: u32 = 32;
-const PATIENCE: Duration = Duration::from_millis(400);
-const MOST_SINGLES: usize = 100_000;
-
-/// What one side came to, per operation.
-#[derive(Clone, Copy, Debug)]
-pub struct Figures {
-    pub median_ns: f64,
-    pub operations: u64,
-    pub counts: Counts,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Measured {
-    pub own: Figures,
-    pub baseline: Option<Figures>,
-    pub ratio: Option<Ratio>,
-    pub tails: Option<Tails>,
-    /// Whether the figures hold preempted blocks, for lack of others.
-    pub crowded: bool,
-}
+const MOST_SINGLES: usize = 10_000;
+/// An ECALL that encloses a block is under 1% of it, even if it costs 5 µs and the work speeds up.
+const ENCLOSED_BLOCK: Duration = Duration::from_millis(1);
 
 struct Side {
     subject: Subject,
     units: u64,
     counts: Counts,
+    singles: Vec<Duration>,
 }
 
 pub struct Pair {
@@ -60,13 +45,23 @@ pub struct Pair {
     baseline_leads: bool,
     /// How far down the stack the present ABBA runs.
     depth: u32,
-    tails: Option<Tails>,
+    store_bypass_ratio: Option<f64>,
     _pinned: Option<Pinned>,
 }
 
 impl Pair {
     /// Sets both sides up, with blocks of one unit.
     pub fn new(own: &Benchmark, baseline: Option<Benchmark>, programs: &Path) -> Result<Self> {
+        Self::in_instances(own, baseline, programs, &mut Instances::new())
+    }
+
+    /// As [`Pair::new`], with the instances that an earlier pair has left.
+    pub(crate) fn in_instances(
+        own: &Benchmark,
+        baseline: Option<Benchmark>,
+        programs: &Path,
+        instances: &mut Instances,
+    ) -> Result<Self> {
         let pinned = own.case.pinned.then(Pinned::home).transpose()?;
         let (reader, work) = match &own.case.work {
             // A worker starts its own reader, as the runtime's pipes are what is measured.
@@ -83,7 +78,7 @@ impl Pair {
             baseline_leads: false,
             depth: 0,
             now: Instant::now,
-            tails: None,
+            store_bypass_ratio: None,
             _pinned: pinned,
         };
         for benchmark in [own.clone()].into_iter().chain(baseline) {
@@ -93,23 +88,24 @@ impl Pair {
                 &benchmark.case.work
             }
             .clone();
-            let subject = blame(pair.sides.len(), Subject::new(benchmark, work))?;
+            let subject = blame(pair.sides.len(), Subject::new(benchmark, work, instances))?;
             pair.sides.push(Side {
                 subject,
                 units: 1,
                 counts: Counts::default(),
+                singles: Vec::new(),
             });
         }
         Ok(pair)
     }
 
-    /// Sets up, measures for that long without Criterion, and checks.
+    /// Sets up, measures for that long in this process, and checks.
     pub fn measure(
         own: &Benchmark,
         baseline: Option<Benchmark>,
         programs: &Path,
         time: Duration,
-    ) -> Result<Measured> {
+    ) -> Result<Sample> {
         let mut pair = Self::new(own, baseline, programs)?;
         pair.calibrate()?;
         pair.run_for(time)?;
@@ -128,6 +124,20 @@ impl Pair {
         Ok(())
     }
 
+    /// Calibrates, and goes on running blocks that do not count until that time has passed.
+    pub fn warm_up(&mut self, time: Duration) -> Result<()> {
+        let start = (self.now)();
+        self.calibrate()?;
+        while (self.now)() - start < time {
+            self.step()?;
+        }
+        self.timings = Timings::default();
+        self.sides
+            .iter_mut()
+            .for_each(|side| side.counts = Counts::default());
+        Ok(())
+    }
+
     fn block_length(&self) -> Duration {
         let channel = self
             .sides
@@ -135,8 +145,15 @@ impl Pair {
             .filter_map(|side| side.subject.channel())
             .max()
             .unwrap_or_default();
-        let block = self.sides[0].subject.benchmark.case.block;
-        block.max(channel * CHANNEL_ROUND_TRIPS)
+        let case = &self.sides[0].subject.benchmark.case;
+        // A fresh instance has an ECALL of its own, however long the block is.
+        let enclosed = case.is_enclosed() && !matches!(case.shape, Shape::Fresh { .. });
+        let least = if enclosed {
+            ENCLOSED_BLOCK
+        } else {
+            Duration::ZERO
+        };
+        case.block.max(least).max(channel * CHANNEL_ROUND_TRIPS)
     }
 
     fn size_blocks(&mut self, length: Duration) -> Result<()> {
@@ -181,42 +198,52 @@ impl Pair {
         Ok(step.times_ns[0])
     }
 
-    pub fn has_stepped(&self) -> bool {
-        self.timings.steps() > 0
+    /// Runs whole ABBA groups for that long. While too few are undisturbed, it takes up to three
+    /// times as long.
+    pub fn run_for(&mut self, time: Duration) -> Result<()> {
+        let start = (self.now)();
+        loop {
+            self.step()?;
+            self.step()?;
+            let limit = if self.timings.wants_more() {
+                3 * time
+            } else {
+                time
+            };
+            if (self.now)() - start >= limit {
+                return Ok(());
+            }
+        }
     }
 
-    /// Steps for that long, and then until there are enough blocks for a ratio. While too few are
-    /// undisturbed, it goes on for a little longer.
-    pub fn run_for(&mut self, time: Duration) -> Result<()> {
-        let (now, start) = (self.now, (self.now)());
-        while now() - start < time
-            || self.timings.steps() < self.sides.len() * stats::FEWEST_RATIOS
-            || (self.timings.crowded() && now() - start < time + PATIENCE)
-        {
-            self.step()?;
+    /// Times each side's operations one by one for about that long, where the case asks for that.
+    pub fn take_tails(&mut self, time: Duration) -> Result<()> {
+        for (index, side) in self.sides.iter_mut().enumerate() {
+            let wanted = |ns: &f64| side.subject.benchmark.case.tails && tails::long_enough(*ns);
+            if let Some(median_ns) = self.timings.median_ns(index).filter(wanted) {
+                let count = (time.as_nanos() as f64 / median_ns).clamp(1.0, MOST_SINGLES as f64);
+                side.singles.reserve(count as usize);
+                blame(index, side.subject.singles(count as u64, &mut side.singles))?;
+            }
         }
         Ok(())
     }
 
-    /// Times the benchmark's operations one by one for about that long, where its case asks for that.
-    pub fn take_tails(&mut self, time: Duration) -> Result<()> {
-        let subject = &mut self.sides[0].subject;
-        let wanted = self
-            .timings
-            .median_ns(0)
-            .filter(|&median_ns| subject.benchmark.case.tails && tails::long_enough(median_ns));
-        if let Some(median_ns) = wanted {
-            let count =
-                (time.as_nanos() as f64 / median_ns).clamp(1.0, MOST_SINGLES as f64) as usize;
-            let mut times = Vec::with_capacity(count);
-            subject.singles(count as u64, &mut times)?;
-            self.tails = tails::summarise(&times);
+    /// Pairs the native baseline with itself, with and without speculative store bypass, where the case
+    /// asks for that.
+    pub fn take_store_bypass(&mut self, time: Duration) -> Result<()> {
+        if let [_, side] = &mut self.sides[..]
+            && side.subject.benchmark.case.store_bypass
+            && side.subject.benchmark.runtime.name() == NATIVE
+        {
+            let ratio = store_bypass::ratio(time, || side.subject.block(side.units));
+            self.store_bypass_ratio = blame(1, ratio)?;
         }
         Ok(())
     }
 
     /// Checks the answers. There are no figures without that.
-    pub fn finish(mut self) -> Result<Measured> {
+    pub fn finish(mut self) -> Result<Sample> {
         let mut operations = 0;
         for (index, side) in self.sides.iter_mut().enumerate() {
             operations += blame(index, side.subject.finish())?;
@@ -224,14 +251,14 @@ impl Pair {
         if let Some(reader) = &mut self.reader {
             reader.finish(operations)?;
         }
-        Ok(Measured {
+        Ok(Sample {
             own: self.figures(0)?,
             baseline: (self.sides.len() > 1)
                 .then(|| self.figures(1))
                 .transpose()?,
             ratio: self.timings.ratio(),
-            tails: self.tails,
-            crowded: self.timings.crowded(),
+            store_bypass_ratio: self.store_bypass_ratio,
+            preempted: self.timings.preempted(),
         })
     }
 
@@ -243,10 +270,17 @@ impl Pair {
                 .context("no block was timed")?,
         );
         ensure!(median_ns > 0.0, "the clock is too coarse to time a block");
+        let Benchmark { runtime, case, .. } = &side.subject.benchmark;
         Ok(Figures {
             median_ns,
             operations: side.block_operations() * self.timings.steps() as u64,
             counts: side.counts,
+            singles_ns: side
+                .singles
+                .iter()
+                .map(|time| time.as_nanos() as u64)
+                .collect(),
+            note: runtime.note(&case.needs),
         })
     }
 }

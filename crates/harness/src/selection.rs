@@ -9,6 +9,23 @@ use crate::filter::Filter;
 use crate::suite::{Family, Suite};
 use crate::sweeps::{SweepOptions, Sweeps};
 
+/// The variables in which a run tells a round's process its scratch folder and its measuring CPU.
+pub(crate) const ROUND_FOLDER: &str = "SGX_BENCH_ROUND_FOLDER";
+pub(crate) const ROUND_CPU: &str = "SGX_BENCH_ROUND_CPU";
+
+/// Whether a run has started this process to measure a round.
+pub fn is_round() -> bool {
+    std::env::var_os(ROUND_FOLDER).is_some()
+}
+
+fn scratch(assets: &'static Assets) -> Result<Scratch> {
+    let Some(folder) = std::env::var_os(ROUND_FOLDER) else {
+        return Scratch::new(assets);
+    };
+    cpus::adopt_home(std::env::var(ROUND_CPU)?.parse()?);
+    Ok(Scratch::shared(assets, folder.as_ref()))
+}
+
 /// All that a program can measure.
 pub struct Catalog {
     pub assets: &'static Assets,
@@ -19,6 +36,10 @@ pub struct Catalog {
 /// The options that choose benchmarks, beside the filter.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Scope {
+    /// Only the benchmarks of this family, such as ecall, crypto, pipe, spawn or epc; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub family: Vec<String>,
+
     /// Run on these CPUs only, such as 2 or 0,2-3
     #[arg(long, value_name = "LIST")]
     pub cpu: Option<String>,
@@ -44,16 +65,30 @@ impl Selection {
             cpus::confine(&cpus::parse_list(list)?)?;
         }
         let sweeps = Sweeps::new(&scope.sweeps, catalog.assets.backend)?;
-        let runtimes = Runtimes::choose(&scope.choice, Scratch::new(catalog.assets)?)?;
+        let runtimes = Runtimes::choose(&scope.choice, scratch(catalog.assets)?)?;
         let cases = Suite::collect(catalog.families, &sweeps).into_iter();
         let all: Vec<_> = cases
             .flat_map(|case| Benchmark::in_each_runtime(case, &runtimes))
             .collect();
         let control = all.iter().find(|benchmark| benchmark.is_control());
         Ok(Self {
-            chosen: filter.apply(&all)?,
+            chosen: filter.apply(&all, &scope.family)?,
             control: control.context("the catalog has no control")?.clone(),
             runtimes,
         })
+    }
+}
+
+impl Selection {
+    /// The benchmarks that have a row in the record: the control, and each chosen one after its baseline.
+    pub fn rows(&self) -> Vec<Benchmark> {
+        let chosen = self
+            .chosen
+            .iter()
+            .flat_map(|one| one.baseline().into_iter().chain([one.clone()]));
+        let mut rows: Vec<_> = [self.control.clone()].into_iter().chain(chosen).collect();
+        let mut seen = std::collections::HashSet::new();
+        rows.retain(|row| seen.insert(row.id.clone()));
+        rows
     }
 }

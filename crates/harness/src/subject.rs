@@ -1,5 +1,7 @@
 //! One benchmark, set up and ready to run blocks.
 
+use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -13,17 +15,21 @@ use crate::preemption::{TOLERATED, watch};
 use sgx_bench_host::cpus;
 use sgx_bench_runtimes::{Block, Instance, Job, Place, Work, timed};
 
+/// Instances that outlive their pairs, by the id of their benchmark.
+pub type Instances = HashMap<String, Rc<dyn Instance>>;
+
 pub struct Subject {
     pub benchmark: Benchmark,
     /// The case's work, with the descriptors of its pipe.
     work: Work,
     /// Each with the operations that it has been asked for. None for a fresh instance each time.
     jobs: Vec<(Box<dyn Job>, u64)>,
-    _instance: Option<Box<dyn Instance>>,
+    _instance: Option<Rc<dyn Instance>>,
 }
 
 impl Subject {
-    pub fn new(benchmark: Benchmark, work: Work) -> Result<Self> {
+    /// It takes its instance from `instances`, or opens one and adds it.
+    pub fn new(benchmark: Benchmark, work: Work, instances: &mut Instances) -> Result<Self> {
         let (runtime, needs) = (&benchmark.runtime, &benchmark.case.needs);
         runtime.stage(needs)?;
         if let Shape::Fresh { .. } = benchmark.case.shape {
@@ -34,9 +40,20 @@ impl Subject {
                 _instance: None,
             });
         }
-        let instance = runtime.open(needs)?;
+        let instance = match instances.get(&benchmark.id) {
+            Some(instance) => instance.clone(),
+            None => runtime.open(needs)?.into(),
+        };
+        instances.insert(benchmark.id.clone(), instance.clone());
         let jobs = (0..needs.threads)
-            .map(|_| Ok((instance.prepare(&work)?, 0)))
+            .map(|_| {
+                let (mut job, operations) =
+                    (instance.prepare(&work)?, benchmark.case.warm_up_operations);
+                if operations > 0 {
+                    job.run(1, operations)?;
+                }
+                Ok((job, operations))
+            })
             .collect::<Result<_>>()?;
         Ok(Self {
             benchmark,

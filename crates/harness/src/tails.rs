@@ -1,7 +1,7 @@
 //! The spread of single operations.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use hdrhistogram::Histogram;
 use sgx_bench_record::Tails;
@@ -31,15 +31,15 @@ pub fn long_enough(median_ns: f64) -> bool {
     median_ns >= CLOCK_READINGS * clock_ns()
 }
 
-pub fn summarise(times: &[Duration]) -> Option<Tails> {
+pub fn summarise(times_ns: &[u64]) -> Option<Tails> {
     let mut histogram = Histogram::<u64>::new(3).ok()?;
-    for time in times {
-        histogram.record(time.as_nanos() as u64).ok()?;
+    for &time_ns in times_ns {
+        histogram.record(time_ns).ok()?;
     }
     let (samples, min_ns, max_ns) = (
         histogram.len(),
-        times.iter().min()?.as_nanos() as f64,
-        times.iter().max()?.as_nanos() as f64,
+        *times_ns.iter().min()? as f64,
+        *times_ns.iter().max()? as f64,
     );
     let one_in = |rarity: u64| {
         let value = || {
@@ -50,7 +50,7 @@ pub fn summarise(times: &[Duration]) -> Option<Tails> {
     Some(Tails {
         samples,
         min_ns,
-        mean_ns: None,
+        mean_ns: Some(times_ns.iter().sum::<u64>() as f64 / samples as f64),
         p50_ns: one_in(2),
         p99_ns: one_in(100),
         p999_ns: one_in(1000),
@@ -63,7 +63,7 @@ mod tests {
     use super::*;
 
     fn up_to(count: u64) -> Option<Tails> {
-        summarise(&(1..=count).map(Duration::from_micros).collect::<Vec<_>>())
+        summarise(&(1..=count).map(|us| us * 1000).collect::<Vec<_>>())
     }
 
     #[test]
@@ -73,6 +73,7 @@ mod tests {
             (tails.samples, tails.min_ns, tails.max_ns),
             (10_000, 1e3, 1e7)
         );
+        assert_eq!(tails.mean_ns, Some(5_000_500.0));
         for (found, planted) in [
             (tails.p50_ns, 5e6),
             (tails.p99_ns, 9.9e6),

@@ -1,8 +1,9 @@
 //! The times of a pair's blocks, and the figures that they give.
 
-use sgx_bench_record::Ratio;
+use crate::stats;
 
-use crate::stats::{self, FEWEST_RATIOS};
+/// While there are fewer undisturbed groups, and some disturbed ones, measuring goes on for longer.
+const WANTED_GROUPS: usize = 3;
 
 /// A block of the benchmark and one of its baseline, per operation. Without a baseline its time is 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,21 +39,20 @@ impl Timings {
         self.steps.len().is_multiple_of(2)
     }
 
-    /// Whether there are enough undisturbed groups to leave the others out.
-    pub fn enough_undisturbed(&self) -> bool {
-        self.undisturbed >= FEWEST_RATIOS
+    pub fn wants_more(&self) -> bool {
+        self.undisturbed < WANTED_GROUPS.min(self.steps.len() / 2)
     }
 
-    /// Whether the figures hold disturbed blocks, for lack of others.
-    pub fn crowded(&self) -> bool {
-        !self.enough_undisturbed() && !is_undisturbed(&self.steps)
+    /// Whether the figures come from disturbed blocks, for lack of others.
+    pub fn preempted(&self) -> bool {
+        self.undisturbed == 0 && !is_undisturbed(&self.steps)
     }
 
     /// The last may be half of one.
     fn groups(&self) -> impl Iterator<Item = &[Step]> {
         self.steps
             .chunks(2)
-            .filter(|group| !self.enough_undisturbed() || is_undisturbed(group))
+            .filter(|group| self.undisturbed == 0 || is_undisturbed(group))
     }
 
     /// Of the benchmark (0) or its baseline (1).
@@ -67,7 +67,7 @@ impl Timings {
     }
 
     /// From one ratio for each group, in which a steady drift and the order both cancel.
-    pub fn ratio(&self) -> Option<Ratio> {
+    pub fn ratio(&self) -> Option<f64> {
         let sum =
             |group: &[Step], side: usize| group.iter().map(|step| step.times_ns[side]).sum::<f64>();
         let ratios = self
@@ -75,14 +75,7 @@ impl Timings {
             .filter(|group| group.len() == 2)
             .map(|group| sum(group, 0) / sum(group, 1));
         let ratios: Vec<_> = ratios.filter(|ratio| ratio.is_normal()).collect();
-        let mut ratio = stats::ratio(&ratios)?;
-        // A scheduler that falls in step with the blocks can hit one side nearly every time.
-        if self.crowded() {
-            for one in ratios {
-                (ratio.low, ratio.high) = (ratio.low.min(one), ratio.high.max(one));
-            }
-        }
-        Some(ratio)
+        stats::median(&ratios)
     }
 }
 
@@ -114,10 +107,7 @@ mod tests {
             )
         };
         let found = timings(200, abba).ratio().unwrap();
-        assert!(
-            (found.low - 1.1).abs() < 1e-9 && (found.high - 1.1).abs() < 1e-9,
-            "{found:?}"
-        );
+        assert!((found - 1.1).abs() < 1e-9, "{found}");
     }
 
     #[test]
@@ -132,30 +122,19 @@ mod tests {
         assert_eq!(
             (
                 found.median_ns(0),
-                found.ratio().unwrap().high,
-                found.crowded()
+                found.ratio().unwrap(),
+                found.preempted()
             ),
             (Some(11.0), 1.1, false)
         );
     }
 
     #[test]
-    fn with_too_few_others_they_stay_and_the_interval_spans_them_all() {
-        let found = timings(200, |step| {
-            if step < 4 {
-                ([11.0, 10.0], false)
-            } else {
-                ([50.0, 10.0], true)
-            }
-        });
+    fn without_others_they_stay_and_are_marked() {
+        let found = timings(200, |_| ([50.0, 10.0], true));
         assert_eq!(
-            found.ratio(),
-            Some(Ratio {
-                value: 5.0,
-                low: 1.1,
-                high: 5.0
-            })
+            (found.ratio(), found.preempted(), found.wants_more()),
+            (Some(5.0), true, true)
         );
-        assert!(found.crowded());
     }
 }

@@ -10,6 +10,7 @@ use nix::unistd::Pid;
 pub const THIS_THREAD: Pid = Pid::from_raw(0);
 
 static ALLOWED: OnceLock<Vec<usize>> = OnceLock::new();
+static HOME: OnceLock<usize> = OnceLock::new();
 
 /// Reads a list such as `0,2-3`.
 pub fn parse_list(text: &str) -> Result<Vec<usize>> {
@@ -24,7 +25,7 @@ pub fn parse_list(text: &str) -> Result<Vec<usize>> {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         match (number(first), number(last)) {
             (Some(first), Some(last)) if first <= last => cpus.extend(first..=last),
-            _ => bail!("{text:?} is no list of CPUs such as 1 or 0,2-3"),
+            _ => bail!("{text:?} is not a list of CPUs such as 1 or 0,2-3"),
         }
     }
     cpus.sort_unstable();
@@ -68,13 +69,17 @@ pub fn allowed() -> &'static [usize] {
 
 /// The CPU on which the run measures: the one that the scheduler had chosen when this was first asked.
 pub fn home() -> usize {
-    static HOME: OnceLock<usize> = OnceLock::new();
     *HOME.get_or_init(|| {
         sched_getcpu()
             .ok()
             .filter(|cpu| allowed().contains(cpu))
             .unwrap_or(allowed()[0])
     })
+}
+
+/// Makes a round measure on the CPU of the run that started it. It must come before [`home`].
+pub fn adopt_home(cpu: usize) {
+    HOME.get_or_init(|| cpu);
 }
 
 /// The CPU of the other end of a pipe or a switchless call.

@@ -11,4 +11,13 @@ pub fn subcommand(name: &str) -> Command {
     command
 }
 
+/// The same file with the same arguments.
+pub fn again() -> Command {
+    let (mut command, mut arguments) = (Command::new(FILE), std::env::args_os());
+    command
+        .arg0(arguments.next().unwrap_or_default())
+        .args(arguments);
+    command
+}
+
 pub const FILE: &str = "/proc/self/exe";

@@ -4,10 +4,13 @@ use std::fs;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use nix::sys::prctl::set_pdeathsig;
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{SigHandler, Signal, kill, killpg, signal};
 use nix::unistd::{Pid, getpid, getppid};
+
+use crate::status;
 
 /// A child in a process group of its own. It and all its descendants are killed on drop, and the child
 /// itself also when the thread that started it ends, by whatever means.
@@ -64,6 +67,27 @@ impl Owned {
             let _ = killpg(self.id(), Signal::SIGKILL);
         }
         let _ = self.0.wait();
+    }
+
+    /// As [`Owned::end`], but first gives the descendants outside its group this long to end by
+    /// themselves. One of them may be a reaper, which ends processes that are nobody's descendants.
+    pub fn end_patiently(&mut self, patience: Duration) -> Option<ExitStatus> {
+        let (mut left, start) = (with_descendants(self.id()), Instant::now());
+        self.end_group();
+        let is_alive = |process: &Pid| {
+            status::field(*process, "State").is_some_and(|state| !state.starts_with('Z'))
+        };
+        left.remove(0);
+        while !left.is_empty() {
+            if start.elapsed() > patience {
+                for process in left.drain(..) {
+                    let _ = kill(process, Signal::SIGKILL);
+                }
+            }
+            std::thread::sleep(Duration::from_millis(2));
+            left.retain(is_alive);
+        }
+        self.0.wait().ok()
     }
 
     /// Whether the child has exited. It is not waited for.
@@ -127,4 +151,10 @@ pub fn with_descendants(root: Pid) -> Vec<Pid> {
         next += 1;
     }
     family
+}
+
+/// A process that inherits an ignored SIGCHLD cannot wait for its children.
+pub fn keep_exit_statuses() {
+    // SAFETY: the default action runs no code of this process.
+    let _ = unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) };
 }

@@ -29,8 +29,11 @@ pub trait Runtime {
     /// Does the slow set-up that listing does not need. An error is a missing prerequisite.
     fn start(&self) -> Result<RuntimeInfo>;
 
-    /// Ends any process that [`Runtime::start`] has left running.
-    fn stop(&self) {}
+    /// The part of [`Runtime::start`] that a run does once for all its rounds, such as packaging. It
+    /// leaves nothing running.
+    fn package(&self) -> Result<RuntimeInfo> {
+        self.start()
+    }
 
     /// Why it cannot run this, if it cannot.
     fn refusal(&self, work: &Work, needs: &Needs) -> Option<String>;
@@ -58,6 +61,14 @@ pub trait Instance {
     /// The process that the host started for it, if it is a worker.
     fn process_id(&self) -> Option<Pid> {
         None
+    }
+
+    /// The memory in which a leak would show: an enclave's heap, or a process's resident memory.
+    fn memory_in_use(&self) -> Result<Option<u64>> {
+        Ok(sgx_bench_host::status::bytes(
+            self.process_id().unwrap_or_else(Pid::this),
+            "VmRSS",
+        ))
     }
 
     /// Asks the process that runs its jobs to lock all its memory.

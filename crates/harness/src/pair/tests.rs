@@ -133,10 +133,7 @@ fn the_ratio_survives_a_slowing_machine_and_measuring_ends_on_time() {
     pair.run_for(Duration::from_secs(1)).unwrap();
     assert!((1000..1002).contains(&(ELAPSED.get() - start).as_millis()));
     let measured = pair.finish().unwrap();
-    assert!(
-        (measured.ratio.unwrap().value - 1.3).abs() < 1e-3,
-        "{measured:?}"
-    );
+    assert!((measured.ratio.unwrap() - 1.3).abs() < 1e-3, "{measured:?}");
 }
 
 #[test]
@@ -157,4 +154,23 @@ fn a_baseline_that_miscounts_leaves_no_figures() {
         error.starts_with("its baseline failed: wrong answer"),
         "{error}"
     );
+}
+
+#[test]
+fn the_ecall_that_encloses_a_block_is_under_one_percent_at_hardware_prices() {
+    let mut case = Case::new("test", "work", Task::new("work", &[]));
+    case.unpinned();
+    let runtime = Rc::new(Fake {
+        name: "A",
+        operation_ns: 40.0,
+        done: 0,
+    });
+    let mut pair = Pair::new(
+        &Benchmark::new(Rc::new(case), runtime, None),
+        None,
+        Path::new(""),
+    )
+    .unwrap();
+    pair.calibrate().unwrap();
+    assert!(5000.0 / (pair.sides[0].units as f64 * 40.0) < 0.01);
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
-use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_host::{cpus, interrupt, process, status};
 use sgx_bench_record::RuntimeInfo;
 use sgx_bench_system::programs::HELPER;
 
@@ -143,8 +143,8 @@ impl Runtime for WorkerRuntime {
         Ok(info.clone())
     }
 
-    fn stop(&self) {
-        self.shared.take();
+    fn package(&self) -> Result<RuntimeInfo> {
+        self.launcher.package(&self.scratch)
     }
 
     fn refusal(&self, work: &Work, needs: &Needs) -> Option<String> {
@@ -220,6 +220,14 @@ impl Instance for WorkerInstance {
 
     fn process_id(&self) -> Option<Pid> {
         Some(self.worker.process_id())
+    }
+
+    /// With that of the processes that a wrapper has started.
+    fn memory_in_use(&self) -> Result<Option<u64>> {
+        let processes = process::with_descendants(self.worker.process_id()).into_iter();
+        Ok(processes
+            .filter_map(|process| status::bytes(process, "VmRSS"))
+            .reduce(|sum, bytes| sum + bytes))
     }
 
     fn lock_memory(&self) -> Result<()> {

@@ -1,0 +1,173 @@
+//! From a benchmark's rounds to its result in a record.
+
+use sgx_bench_record::{Measurement, Round, Status, Versus};
+use sgx_bench_runtimes::{Counts, NATIVE, Place};
+
+use crate::benchmark::Benchmark;
+use crate::case::Shape;
+use crate::sample::Sample;
+use crate::{stats, tails};
+
+const PREEMPTED: &str = "Other programs kept taking the measuring CPU, so the time may be too high and the ratio wrong.";
+
+pub struct Row {
+    pub benchmark: Benchmark,
+    /// One for each round.
+    pub samples: Vec<Sample>,
+    /// Those of its pairing with another variant.
+    pub versus: Vec<Sample>,
+    /// Why it was skipped, or how it failed.
+    pub stopped: Option<(Status, String)>,
+}
+
+fn each(samples: &[Sample], figure: impl Fn(&Sample) -> Option<f64>) -> Vec<f64> {
+    samples.iter().filter_map(figure).collect()
+}
+
+fn own_ns(sample: &Sample) -> Option<f64> {
+    Some(sample.own.median_ns)
+}
+
+fn baseline_ns(sample: &Sample) -> Option<f64> {
+    Some(sample.baseline.as_ref()?.median_ns)
+}
+
+impl Row {
+    pub fn new(benchmark: Benchmark) -> Self {
+        Self {
+            benchmark,
+            samples: Vec::new(),
+            versus: Vec::new(),
+            stopped: None,
+        }
+    }
+
+    /// A benchmark that failed in any round has no figures.
+    pub fn measurement(&self) -> Option<Measurement> {
+        match self.stopped.clone() {
+            Some((status, reason)) => Some(Measurement {
+                status,
+                reason: Some(reason),
+                ..self.described()
+            }),
+            None => (!self.samples.is_empty()).then(|| self.timed()),
+        }
+    }
+
+    fn in_process(&self) -> bool {
+        self.benchmark.runtime.place() == Place::InProcess
+    }
+
+    fn described(&self) -> Measurement {
+        let Benchmark {
+            id, case, runtime, ..
+        } = &self.benchmark;
+        Measurement {
+            id: id.clone(),
+            runtime: runtime.name().into(),
+            family: Some(case.family.into()),
+            role: Some(case.role),
+            gates: Some(case.gates),
+            size: case.size.map(|(size, _)| size),
+            size_unit: case.size.map(|(_, unit)| unit),
+            bytes_per_operation: case.bytes_per_operation,
+            working_set_bytes: case.working_set_bytes,
+            batch: match case.shape {
+                Shape::Calls { batch } if self.in_process() => Some(batch),
+                _ => None,
+            },
+            emulated_epc_bytes: case
+                .needs
+                .emulated_epc_bytes
+                .filter(|_| runtime.name() != NATIVE),
+            ..Measurement::default()
+        }
+    }
+
+    fn counted(&self) -> Measurement {
+        let described = self.described();
+        // The host cannot count what a worker's runtime does.
+        if !self.in_process() {
+            return described;
+        }
+        let (mut counts, mut operations) = (Counts::default(), 0);
+        for sample in &self.samples {
+            counts += sample.own.counts;
+            operations += sample.own.operations;
+        }
+        let per_operation = |count: u64| Some(count as f64 / operations as f64);
+        let enclosing = if self.benchmark.case.is_enclosed() {
+            counts.ecalls
+        } else {
+            0
+        };
+        Measurement {
+            ecalls: per_operation(counts.ecalls - enclosing),
+            enclosing_ecalls: per_operation(enclosing),
+            ocalls: per_operation(counts.ocalls),
+            bytes_in: per_operation(counts.bytes_in),
+            bytes_out: per_operation(counts.bytes_out),
+            committed_pages: per_operation(counts.committed_pages),
+            faults: described
+                .emulated_epc_bytes
+                .and(per_operation(counts.faults)),
+            ..described
+        }
+    }
+
+    fn timed(&self) -> Measurement {
+        let (samples, times) = (&self.samples, each(&self.samples, own_ns));
+        let singles = samples.iter().flat_map(|sample| &sample.own.singles_ns);
+        let round = |sample: &Sample| Round {
+            median_ns: sample.own.median_ns,
+            ratio: sample.ratio,
+        };
+        Measurement {
+            status: Status::Ok,
+            median_ns: stats::median(&times),
+            best_ns: times.into_iter().reduce(f64::min),
+            rounds: samples.iter().map(round).collect(),
+            twin: self.benchmark.baseline().map(|baseline| baseline.id),
+            twin_median_ns: stats::median(&each(samples, baseline_ns)),
+            ratio: stats::ratio(&each(samples, |sample| sample.ratio)),
+            store_bypass_ratio: stats::median(&each(samples, |sample| sample.store_bypass_ratio)),
+            versus: self.versus(),
+            tails: tails::summarise(&singles.copied().collect::<Vec<_>>()),
+            notes: self.notes(),
+            ..self.counted()
+        }
+    }
+
+    fn versus(&self) -> Option<Versus> {
+        Some(Versus {
+            id: self.benchmark.versus_id()?,
+            ratio: stats::ratio(&each(&self.versus, |sample| sample.ratio))?,
+            median_ns: stats::median(&each(&self.versus, own_ns))?,
+            other_median_ns: stats::median(&each(&self.versus, baseline_ns))?,
+        })
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let Benchmark { case, baseline, .. } = &self.benchmark;
+        // A case's notes are about the comparison, so a baseline's row does not repeat them.
+        let of_case = case
+            .notes
+            .iter()
+            .filter(|_| baseline.is_some() || !case.paired);
+        let of_runtime = self
+            .samples
+            .last()
+            .and_then(|sample| sample.own.note.clone());
+        let preempted = self
+            .samples
+            .iter()
+            .filter(|sample| sample.preempted)
+            .count();
+        let preempted = (2 * preempted >= self.samples.len()).then(|| PREEMPTED.into());
+        of_case
+            .cloned()
+            .chain(of_runtime)
+            .chain(preempted)
+            .collect()
+    }
+}

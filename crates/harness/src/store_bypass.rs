@@ -1,0 +1,90 @@
+//! What native work loses when speculative store bypass is disabled, as it is inside an enclave.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use libc::{PR_SPEC_DISABLE, PR_SPEC_ENABLE, PR_SPEC_PRCTL, PR_SPEC_STORE_BYPASS, c_ulong};
+use nix::errno::Errno;
+use sgx_bench_runtimes::Block;
+
+use crate::timings::{Step, Timings};
+
+/// Reads or sets the calling thread's state. A thread that it starts inherits that.
+fn control(option: libc::c_int, state: u32) -> nix::Result<u32> {
+    let (feature, unused) = (PR_SPEC_STORE_BYPASS as c_ulong, 0 as c_ulong);
+    // SAFETY: these two options take only numbers, and change no memory.
+    let result = unsafe { libc::prctl(option, feature, c_ulong::from(state), unused, unused) };
+    Errno::result(result).map(|state| state as u32)
+}
+
+/// Why the ratio cannot be measured in this process, if it cannot.
+pub fn obstacle() -> Option<String> {
+    match control(libc::PR_GET_SPECULATION_CTRL, 0) {
+        Ok(state) if state == PR_SPEC_PRCTL | PR_SPEC_ENABLE => {
+            let refused = control(libc::PR_SET_SPECULATION_CTRL, PR_SPEC_ENABLE).err();
+            refused.map(|error| format!("the kernel refuses to change it ({error})"))
+        }
+        Ok(0) => Some("the kernel reports that this CPU does not speculate past stores".into()),
+        Ok(PR_SPEC_ENABLE) => Some("the kernel or the CPU offers no control of it".into()),
+        Ok(_) => Some("it is already disabled for this process, as in some containers".into()),
+        Err(error) => Some(format!("the kernel refuses to report it ({error})")),
+    }
+}
+
+/// The time of a block without the bypass over its time with it, from ABBA groups.
+pub(crate) fn ratio(
+    time: Duration,
+    mut block: impl FnMut() -> Result<Block>,
+) -> Result<Option<f64>> {
+    if obstacle().is_some() {
+        return Ok(None);
+    }
+    let set = |state| {
+        control(libc::PR_SET_SPECULATION_CTRL, state)
+            .context("cannot control speculative store bypass")
+    };
+    let (mut timings, start) = (Timings::default(), Instant::now());
+    while timings.steps() == 0 || start.elapsed() < time {
+        let first = fastrand::usize(..2);
+        for order in [[first, 1 - first], [1 - first, first]] {
+            let mut step = Step::default();
+            for side in order {
+                set([PR_SPEC_DISABLE, PR_SPEC_ENABLE][side])?;
+                let block = block();
+                set(PR_SPEC_ENABLE)?;
+                let block = block?;
+                step.times_ns[side] = block.elapsed.as_nanos() as f64;
+                step.disturbed |= block.disturbed;
+            }
+            timings.push(step);
+        }
+    }
+    Ok(timings.ratio())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_slow_side_runs_with_the_bypass_disabled_and_a_disabled_bypass_gives_no_ratio() {
+        let is_disabled = || {
+            control(libc::PR_GET_SPECULATION_CTRL, 0)
+                .is_ok_and(|state| state & PR_SPEC_DISABLE != 0)
+        };
+        let block = || {
+            let elapsed = Duration::from_micros(if is_disabled() { 30 } else { 10 });
+            Ok(Block {
+                elapsed,
+                ..Block::default()
+            })
+        };
+        if obstacle().is_none() {
+            assert_eq!(ratio(Duration::ZERO, block).unwrap(), Some(3.0));
+            assert!(!is_disabled());
+            control(libc::PR_SET_SPECULATION_CTRL, PR_SPEC_DISABLE).unwrap();
+            assert!(obstacle().unwrap().contains("already disabled"));
+        }
+        assert_eq!(ratio(Duration::ZERO, block).unwrap(), None);
+    }
+}
