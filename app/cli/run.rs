@@ -76,8 +76,8 @@ impl Options {
     pub fn settings(&self) -> Settings {
         let usual = Pace::new(self.quick);
         Settings {
-            quick: self.quick,
             pace: Pace {
+                quick: self.quick,
                 rounds: self.sample_size.unwrap_or(usual.rounds),
                 warm_up: self.warm_up_time.unwrap_or(usual.warm_up),
                 measuring: self.measurement_time.unwrap_or(usual.measuring),

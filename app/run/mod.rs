@@ -12,7 +12,7 @@ use anyhow::Result;
 use sgx_bench_analysis::{report, table};
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{RoundProcess, Rounds};
-use sgx_bench_host::streams::{print, tell, warn};
+use sgx_bench_host::streams::{tell, warn};
 use sgx_bench_record::{Record, Status};
 
 use outputs::Outputs;
@@ -25,7 +25,7 @@ const SAVING_INTERVAL: Duration = Duration::from_secs(2);
 /// Returns whether any benchmark failed.
 pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     Outputs::check(settings.record.as_deref())?;
-    let mut record = setup::record(selection, settings.quick)?;
+    let mut record = setup::record(selection, settings.pace.quick)?;
     record.warnings.iter().for_each(warn);
     let home = settings.out.clone().unwrap_or_else(default_folder);
     create_folder(&home)?;
@@ -47,13 +47,17 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     });
     let report = write_report(&record, &outputs);
     record.warnings.clear();
-    print(table::render(&record, selection.chosen[0].is_control()))?;
+    outputs.show(table::render(&record, selection.chosen[0].is_control()))?;
     if !record.complete {
         tell(
             "The run did not finish. Its record holds the rounds so far, and is marked incomplete.",
         );
     }
-    print(&outputs).and(recorded).and(pages).and(report)?;
+    outputs
+        .show(&outputs)
+        .and(recorded)
+        .and(pages)
+        .and(report)?;
     Ok(record
         .results
         .iter()
@@ -76,10 +80,10 @@ fn measure(
     let mut save = |rounds: &Rounds| {
         if saved.elapsed() > SAVING_INTERVAL {
             record.results = rounds.results();
-            record.write(&outputs.record)?;
+            // A disk that is full now may have room at the end, where a failure is reported.
+            let _ = outputs.save(record);
             saved = Instant::now();
         }
-        Ok(())
     };
     let mut outcome = Ok(());
     while outcome.is_ok() && rounds.go_on() {

@@ -3,14 +3,16 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use sgx_bench_host::streams::{print, tell};
 use sgx_bench_record::Record;
 use sgx_bench_record::RuntimeKind;
 use sgx_bench_text::group::distinct;
-use sgx_bench_text::plain;
+use sgx_bench_text::{atomic, plain};
 
 const ELSEWHERE: &str = "sgx-bench-results";
 const BANNER_START: &str = "<p id=\"simulated\"";
@@ -58,8 +60,10 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 impl Outputs {
     /// Refuses, before any slow step, a record's path that holds something. An empty file may be taken.
     pub fn check(record: Option<&Path>) -> Result<()> {
-        if let Some((path, found)) = record.and_then(|path| Some((path, fs::metadata(path).ok()?)))
-        {
+        let Some(path) = record.filter(|path| !atomic::is_stream(path)) else {
+            return Ok(());
+        };
+        if let Ok(found) = fs::metadata(path) {
             ensure!(
                 found.is_file(),
                 "{} is not a file: give --record a file's name",
@@ -82,7 +86,7 @@ impl Outputs {
             .replace(['-', ':'], "");
         let (name, page) = claim_name(&records, &time)?;
         let record = record.unwrap_or_else(|| page.with_extension("json"));
-        create_folder(record.parent().unwrap_or(&records))?;
+        atomic::check(&record)?;
 
         // Criterion reads and replaces its files as it goes, so a second run at once gets its own.
         let lock = File::create(records.join(".lock"))
@@ -101,14 +105,42 @@ impl Outputs {
         })
     }
 
+    /// Saves the record of a run that goes on. A stream, which cannot be rewritten, gets only the last.
+    pub fn save(&self, record: &Record) -> Result<()> {
+        if atomic::is_stream(&self.record) {
+            Ok(())
+        } else {
+            record.write(&self.record)
+        }
+    }
+
     /// Under a lock, so that of two runs with one `--record` only the first gets it.
     pub fn write_first(&self, record: &Record) -> Result<()> {
+        if atomic::is_stream(&self.record) {
+            return Ok(());
+        }
         let file = File::options().append(true).create(true).open(&self.record);
         let _locked = file
             .and_then(|file| file.lock().map(|()| file))
             .with_context(|| format!("cannot write {}", self.record.display()))?;
         Self::check(Some(&self.record))?;
         record.write(&self.record)
+    }
+
+    /// Prints to standard output, or to standard error if the record goes to standard output.
+    pub fn show(&self, text: impl fmt::Display) -> Result<()> {
+        let identity = |path: &Path| {
+            fs::metadata(path)
+                .ok()
+                .map(|found| (found.dev(), found.ino()))
+        };
+        if atomic::is_stream(&self.record)
+            && identity(&self.record) == identity("/proc/self/fd/1".as_ref())
+        {
+            tell(text);
+            return Ok(());
+        }
+        print(text)
     }
 
     /// Relative where the record lies below Criterion's folder, so that the two can be moved together.

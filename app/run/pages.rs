@@ -10,7 +10,7 @@ use sgx_bench_record::Record;
 use super::settings::Settings;
 
 fn call<'a>(settings: &'a Settings, home: &'a Path) -> Call<'a> {
-    let resamples = if settings.quick { 2000 } else { 10_000 };
+    let resamples = if settings.pace.quick { 2000 } else { 10_000 };
     Call {
         home,
         flags: settings.criterion_flags.as_deref(),

@@ -6,7 +6,6 @@ use std::time::Duration;
 use sgx_bench_harness::Pace;
 
 pub struct Settings {
-    pub quick: bool,
     pub pace: Pace,
     pub timeout: Duration,
     pub out: Option<PathBuf>,

@@ -87,7 +87,7 @@ fn machine(facts: Facts) -> Machine {
         memory_bytes: facts.memory_bytes,
         epc_bytes: facts.epc_bytes,
         store_bypass_unmeasured: sgx_bench_harness::store_bypass::obstacle(),
-        ..Machine::default()
+        vendor: facts.vendor,
     }
 }
 

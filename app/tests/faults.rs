@@ -133,3 +133,24 @@ fn a_panic_in_a_native_workload_is_the_failure_of_that_workload() {
     let mut job = instance.prepare(&Task::new("panic", &[]).into()).unwrap();
     fails_with(job.run(1, 1), &["the workload panicked: planted"]);
 }
+
+#[test]
+fn a_leak_inside_shows_in_the_memory_in_use_and_other_work_does_not() {
+    let runtime = probes();
+    runtime.stage(&Needs::default()).unwrap();
+    let instance = runtime.open(&Needs::default()).unwrap();
+    let after = |name| {
+        instance
+            .prepare(&Task::new(name, &[]).into())
+            .unwrap()
+            .run(1, 1000)
+            .unwrap();
+        instance.memory_in_use().unwrap().unwrap()
+    };
+    let [start, idle, leaked] = ["empty", "empty", "leak"].map(after);
+    assert!(idle.abs_diff(start) < 1000, "{start} {idle}");
+    assert!(
+        (990_000..1_100_000).contains(&(leaked - idle)),
+        "{idle} {leaked}"
+    );
+}

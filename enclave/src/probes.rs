@@ -20,6 +20,9 @@ pub const WORKLOADS: &List = &[
         each(|| drop(black_box(probe_recursion(0))))
     }),
     ("exhaust_heap", |_, _| each(probe_heap)),
+    ("leak", |_, _| {
+        each(|| core::mem::forget(black_box(alloc::vec![0_u8; 1000])))
+    }),
     ("foreign_ocall", foreign_ocall),
     ("addresses", addresses),
     ("registers", registers),

@@ -73,6 +73,8 @@ pub struct Case {
     pub pinned: bool,
     pub shares_cpu: bool,
     pub skip: Option<String>,
+    /// Whether it takes too long for `--quick`.
+    pub slow: bool,
     pub notes: Vec<String>,
     pub warning: Option<String>,
 }
@@ -235,6 +237,7 @@ impl Case {
             pinned: true,
             shares_cpu: false,
             skip: None,
+            slow: false,
             notes: Vec::new(),
             warning: None,
         }

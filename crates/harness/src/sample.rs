@@ -8,6 +8,8 @@ use sgx_bench_runtimes::Counts;
 /// The times are for one benchmark, and are divided among the rounds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Pace {
+    /// Whether slow benchmarks are skipped.
+    pub quick: bool,
     pub rounds: u32,
     pub warm_up: Duration,
     pub measuring: Duration,
@@ -17,6 +19,7 @@ impl Pace {
     pub fn new(quick: bool) -> Self {
         let measuring = Duration::from_millis(if quick { 120 } else { 700 });
         Self {
+            quick,
             rounds: 10,
             warm_up: measuring / 12,
             measuring,

@@ -5,8 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use nix::sys::statvfs::{FsFlags, statvfs};
+use anyhow::{Context, Result};
 use sgx_bench_system::System;
 use sgx_bench_system::programs::{HELPER, MINIMAL};
 use tempfile::TempDir;
@@ -27,8 +26,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(assets: &'static Assets) -> Result<Self> {
-        let parent = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
-        let parent = std::path::absolute(parent.unwrap_or("/tmp".into()))?;
+        let parent = sgx_bench_machine::temp_folder()?;
         let remedy = || {
             format!(
                 "cannot keep programs in {}: set TMPDIR to another folder",
@@ -40,11 +38,6 @@ impl Scratch {
             .prefix(PREFIX)
             .tempdir_in(&parent)
             .with_context(remedy)?;
-        let executable = !statvfs(folder.path())
-            .with_context(remedy)?
-            .flags()
-            .contains(FsFlags::ST_NOEXEC);
-        ensure!(executable, "{} (it is mounted noexec)", remedy());
         let lock = File::open(folder.path()).with_context(remedy)?;
         if lock.lock().is_ok() {
             File::create(folder.path().join(LOCKED)).with_context(remedy)?;

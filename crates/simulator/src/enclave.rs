@@ -15,6 +15,7 @@ use sgx_types::sgx_status_t;
 
 use crate::image::Image;
 use crate::paging::Pager;
+use crate::residency::Residency;
 use crate::transition;
 use crate::unwinding::Registration;
 
@@ -80,7 +81,14 @@ impl Enclave {
 
         load(&memory, image).context("cannot load the image")?;
         let pager = emulated_epc_bytes
-            .map(|epc_bytes| Pager::new(heap.clone(), epc_bytes))
+            .map(|epc_bytes| {
+                Pager::new(
+                    &memory,
+                    heap.clone(),
+                    epc_bytes,
+                    Residency::for_size(epc_bytes)?,
+                )
+            })
             .transpose()?;
         if pager.is_none() {
             memory

@@ -8,10 +8,13 @@ mod image;
 #[allow(unsafe_code)]
 mod paging;
 #[allow(unsafe_code)]
+mod residency;
+#[allow(unsafe_code)]
 mod transition;
 #[allow(unsafe_code)]
 pub mod unwinding;
 
 pub use enclave::{Blueprint, Enclave};
 pub use image::Image;
-pub use paging::{check_epc_size, faults};
+pub use paging::faults;
+pub use residency::check_epc_size;

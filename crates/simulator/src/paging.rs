@@ -6,16 +6,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use ring::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
 use ring::rand::{SystemRandom, generate};
 use sgx_bench_system::{Access, Mapping};
 use sgx_bench_workloads::PAGE_BYTES;
 
-/// One instruction may need several pages at once.
-const LEAST_EPC_BYTES: u64 = 64 << 10;
-/// The mappings that the rest of the process may need.
-const SPARE_MAPPINGS: u64 = 2000;
+use crate::residency::Residency;
 
 thread_local! {
     static FAULTS: Cell<u64> = const { Cell::new(0) };
@@ -25,29 +22,6 @@ thread_local! {
 #[inline]
 pub fn faults() -> u64 {
     FAULTS.get()
-}
-
-/// Refuses a size that cannot be emulated. Each page in memory may split a mapping in two, and the
-/// kernel limits how many a process has.
-pub fn check_epc_size(bytes: u64) -> Result<()> {
-    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count")
-        .ok()
-        .and_then(|text| text.trim().parse().ok());
-    check_size_against(bytes, limit.unwrap_or(65_530))
-}
-
-fn check_size_against(bytes: u64, most_mappings: u64) -> Result<()> {
-    let most_bytes = most_mappings.saturating_sub(SPARE_MAPPINGS) / 2 * PAGE_BYTES as u64;
-    ensure!(
-        bytes >= LEAST_EPC_BYTES && bytes.is_multiple_of(4 * PAGE_BYTES as u64),
-        "an emulated EPC must be a multiple of 16 KiB, and 64 KiB or more"
-    );
-    ensure!(
-        bytes <= most_bytes,
-        "an emulated EPC can be at most {} MiB here: choose a smaller one, or raise vm.max_map_count",
-        most_bytes >> 20
-    );
-    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +42,7 @@ pub struct Pager {
     heap: Range<usize>,
     capacity: usize,
     store: Mapping,
+    residency: Residency,
     key: LessSafeKey,
     /// Enclave code never holds this lock, so the handler of its fault may take it.
     state: Mutex<State>,
@@ -79,13 +54,23 @@ fn nonce(version: u64) -> Nonce {
 
 impl Pager {
     /// `heap` is a range of the enclave's memory that nothing may access yet. It serves one thread.
-    pub fn new(heap: Range<usize>, epc_bytes: u64) -> Result<Self> {
-        check_epc_size(epc_bytes)?;
+    pub fn new(
+        memory: &Mapping,
+        heap: Range<usize>,
+        epc_bytes: u64,
+        residency: Residency,
+    ) -> Result<Self> {
+        residency
+            .cover(memory, heap.clone())
+            .context("cannot protect the enclave's heap")?;
         let store = Mapping::new(heap.len(), Access::None)
             .context("cannot map the store of evicted pages")?;
-        store
-            .commit(0..heap.len())
-            .context("cannot commit the store of evicted pages")?;
+        // A heap that fits is never evicted.
+        if heap.len() as u64 > epc_bytes {
+            store
+                .commit(0..heap.len())
+                .context("cannot commit the store of evicted pages")?;
+        }
         let key = generate::<[u8; 16]>(&SystemRandom::new())
             .and_then(|key| UnboundKey::new(&AES_128_GCM, &key.expose()));
         let capacity = epc_bytes as usize / PAGE_BYTES;
@@ -99,6 +84,7 @@ impl Pager {
             heap,
             capacity,
             store,
+            residency,
             key,
             state: Mutex::new(state),
         })
@@ -136,22 +122,22 @@ impl Pager {
                 .seal_in_place_separate_tag(nonce(version), Aad::from(victim.to_le_bytes()), stored)
                 .ok()?;
             state.pages[victim] = Page::Evicted { version, tag };
-            memory.decommit(range(victim)).ok()?;
+            self.residency.evict(memory, range(victim)).ok()?;
         }
-        memory.commit(range(page)).ok()?;
+        let mut loaded = [0; PAGE_BYTES];
         if let Page::Evicted { version, tag } = state.pages[page] {
-            let loaded = bytes(memory, range(page).start);
             loaded.copy_from_slice(bytes(&self.store, page * PAGE_BYTES));
             self.key
                 .open_in_place_separate_tag(
                     nonce(version),
                     Aad::from(page.to_le_bytes()),
                     tag,
-                    loaded,
+                    &mut loaded,
                     0..,
                 )
                 .ok()?;
         }
+        self.residency.load(memory, range(page), &loaded).ok()?;
         state.pages[page] = Page::Resident;
         state.resident.push_back(page);
         FAULTS.set(FAULTS.get() + 1);
@@ -165,16 +151,57 @@ mod tests {
 
     #[test]
     fn a_size_that_cannot_be_held_is_refused() {
-        assert!(check_size_against(32 << 20, 65_530).is_ok());
-        for bytes in [0, 4096, (1 << 20) + 1, 128 << 20] {
-            assert!(check_size_against(bytes, 65_530).is_err(), "{bytes}");
+        assert!(Residency::for_size(32 << 20).is_ok());
+        for bytes in [0, 4096, (1 << 20) + 1, 2 << 30] {
+            assert!(Residency::for_size(bytes).is_err(), "{bytes}");
         }
     }
 
     #[test]
+    fn scattered_resident_pages_take_at_most_two_mappings_each() {
+        let (pages, resident) = (4096, 256);
+        let memory = Mapping::new(pages * PAGE_BYTES, Access::None).unwrap();
+        let epc_bytes = (resident * PAGE_BYTES) as u64;
+        let pager = Pager::new(
+            &memory,
+            0..pages * PAGE_BYTES,
+            epc_bytes,
+            Residency::Protection,
+        )
+        .unwrap();
+        for step in 0..2 * pages {
+            assert!(pager.page_in(&memory, step * 1237 % pages * PAGE_BYTES));
+        }
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let starts = maps
+            .lines()
+            .filter_map(|line| usize::from_str_radix(line.split('-').next()?, 16).ok());
+        assert!(
+            starts
+                .filter(|start| memory.addresses().contains(start))
+                .count()
+                <= 2 * resident + 1
+        );
+    }
+
+    #[test]
     fn an_evicted_page_is_encrypted_and_comes_back_only_unaltered() {
+        evict_and_load(Residency::Protection);
+        match Residency::userfault() {
+            Ok(residency) => evict_and_load(residency),
+            Err(error) => eprintln!("skipped with userfaultfd, which this kernel refuses: {error}"),
+        }
+    }
+
+    fn evict_and_load(residency: Residency) {
         let memory = Mapping::new(18 * PAGE_BYTES, Access::None).unwrap();
-        let pager = Pager::new(0..18 * PAGE_BYTES, LEAST_EPC_BYTES).unwrap();
+        let pager = Pager::new(
+            &memory,
+            0..18 * PAGE_BYTES,
+            16 * PAGE_BYTES as u64,
+            residency,
+        )
+        .unwrap();
         // SAFETY: each page is accessed only just after it was paged in, and the store is writable.
         unsafe {
             for page in 0..18 {

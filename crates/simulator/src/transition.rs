@@ -4,7 +4,7 @@ use std::arch::naked_asm;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sgx_bench_boundary::builtin::{Thread, Transition};
 
 /// x87, SSE, AVX and AVX-512. The CPU leaves out those that it lacks.
@@ -18,12 +18,8 @@ static DEFAULT_CONTROL: u32 = 0x1F80;
 
 /// Checks that the CPU has what the simulator needs. It must succeed before [`cross`] is called.
 pub fn prepare() -> Result<()> {
-    let able = is_x86_feature_detected!("xsave") && is_x86_feature_detected!("rdrand");
-    ensure!(
-        able,
-        "sim-builtin needs a CPU with XSAVE and RDRAND, as every CPU with SGX has"
-    );
-    COMPACT.store(is_x86_feature_detected!("xsavec"), Ordering::Relaxed);
+    sgx_bench_machine::require_builtin_cpu()?;
+    COMPACT.store(sgx_bench_machine::has_xsavec(), Ordering::Relaxed);
     Ok(())
 }
 

@@ -89,6 +89,11 @@ impl Mapping {
     /// Gives the range's memory back to the kernel, and makes any access to it fault.
     pub fn decommit(&self, range: Range<usize>) -> io::Result<()> {
         self.protect(range.clone(), Access::None)?;
+        self.discard(range)
+    }
+
+    /// Gives the range's memory back to the kernel.
+    pub fn discard(&self, range: Range<usize>) -> io::Result<()> {
         self.advise(range, libc::MADV_DONTNEED)
     }
 

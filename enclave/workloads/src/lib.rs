@@ -10,6 +10,7 @@ pub mod buffers;
 pub mod calls;
 pub mod crypto;
 mod error;
+pub mod heap;
 pub mod histogram;
 pub mod locks;
 pub mod memory;
@@ -50,6 +51,7 @@ pub const BASIC: &List = &[
     ("histogram/plain", histogram::plain),
     ("histogram/unrolled", histogram::unrolled),
     (locks::Waiting::Spinning.workload(), locks::spinning),
+    ("free_heap", heap::free_heap),
 ];
 
 /// Every workload of this build.

@@ -188,7 +188,7 @@ impl Executor for RoundProcess<'_> {
 
     /// Lets the process close its workers and enclaves in good order.
     fn end_round(&mut self) {
-        if let Some(mut running) = self.running.take() {
+        if let Some(running) = self.running.take() {
             let _ = running.socket.get_ref().shutdown(std::net::Shutdown::Write);
             running.wait_for_exit(self.timeout);
         }

@@ -48,7 +48,7 @@ impl Rounds {
     pub fn round(
         &mut self,
         executor: &mut dyn Executor,
-        after_each: &mut dyn FnMut(&Self) -> Result<()>,
+        after_each: &mut dyn FnMut(&Self),
     ) -> Result<()> {
         // Backwards through a case's runtimes, because a benchmark's pair also measures its baseline.
         let indexes: Vec<_> = (0..self.rows.len()).collect();
@@ -73,7 +73,7 @@ impl Rounds {
                 .show(self.finished + 1, &self.rows[index].benchmark.id, left);
             let start = Instant::now();
             self.measure(index, executor)?;
-            after_each(self)?;
+            after_each(self);
             self.durations[index] = start.elapsed();
         }
         executor.end_round();
@@ -144,6 +144,10 @@ impl Rounds {
         executor: &mut dyn Executor,
     ) -> Result<Option<Sample>> {
         let row = &mut self.rows[index];
+        if self.pace.quick && row.benchmark.case.slow {
+            row.stopped = Some((Status::Skipped, "it takes too long for --quick".into()));
+            return Ok(None);
+        }
         let parts = self.pace.rounds * if action == Action::Measure { 1 } else { 2 };
         let request = Request {
             id: row.benchmark.id.clone(),

@@ -293,7 +293,9 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
 fn recover(watch: &Watch, signal: c_int, address: usize, registers: &mut [libc::greg_t]) {
     // SAFETY: the thread is inside an ECALL of this enclave, so it is live.
     let builtin = unsafe { watch.builtin.load(Relaxed).as_ref() };
-    if signal == libc::SIGSEGV && builtin.is_some_and(|enclave| enclave.page_in(address)) {
+    if matches!(signal, libc::SIGSEGV | libc::SIGBUS)
+        && builtin.is_some_and(|enclave| enclave.page_in(address))
+    {
         return;
     }
     let instruction = registers[libc::REG_RIP as usize] as usize;

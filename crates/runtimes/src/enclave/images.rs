@@ -114,6 +114,13 @@ impl Images {
         Ok(*self.debug.get_or_init(|| debug))
     }
 
+    pub fn heap_bytes(&self, needs: &Needs) -> Option<u64> {
+        match &self.source {
+            Source::Foreign { signature, .. } => signature.heap_bytes,
+            Source::Standard => Some(limits(needs).heap_bytes),
+        }
+    }
+
     /// What a foreign image, which is used as it was signed, cannot offer.
     pub fn refusal(&self, needs: &Needs) -> Option<String> {
         let Source::Foreign { signature, .. } = &self.source else {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sgx_bench_boundary::{Ecall, Instructions};
+use sgx_bench_boundary::{Ecall, Instructions, SLOTS};
 use sgx_bench_workloads::Answer;
+use sgx_bench_workloads::heap::FreeHeap;
 
 use super::handle::Handle;
 use super::ocalls;
@@ -19,6 +20,7 @@ pub struct EnclaveInstance {
     handle: Arc<Handle>,
     greeted: Cell<bool>,
     next_slot: Cell<u64>,
+    pub(super) heap_bytes: Option<u64>,
 }
 
 impl EnclaveInstance {
@@ -27,11 +29,25 @@ impl EnclaveInstance {
             handle,
             greeted: Cell::new(false),
             next_slot: Cell::new(0),
+            heap_bytes: None,
         }
     }
 }
 
 impl Instance for EnclaveInstance {
+    /// Every page is resident from the start, so a leak shows only in what is left of the heap.
+    fn memory_in_use(&self) -> Result<Option<u64>> {
+        // An image from an earlier release cannot tell.
+        let Ok(mut job) = self.prepare(&FreeHeap.into()) else {
+            return Ok(None);
+        };
+        let free_bytes = FreeHeap::bytes(&job.answer()?);
+        Ok(self
+            .heap_bytes
+            .zip(free_bytes)
+            .map(|(heap, free)| heap.saturating_sub(free)))
+    }
+
     fn prepare(&self, work: &Work) -> Result<Box<dyn Job>> {
         // Not in `open`, whose time is that of creation alone.
         if !self.greeted.replace(true) {
@@ -41,7 +57,9 @@ impl Instance for EnclaveInstance {
             Work::Call(call) => calls::prepare(self.handle.clone(), *call),
             Work::Piped(_) => bail!("the pipe is not connected"),
             Work::Task(task) => {
-                let slot = self.next_slot.replace(self.next_slot.get() + 1);
+                let slot = self
+                    .next_slot
+                    .replace((self.next_slot.get() + 1) % SLOTS as u64);
                 self.handle.send(Ecall::Prepare, slot, &task.to_bytes())?;
                 Ok(Box::new(EnclaveJob {
                     handle: self.handle.clone(),

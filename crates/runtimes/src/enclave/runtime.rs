@@ -71,21 +71,6 @@ impl Enclaves {
     }
 }
 
-/// The registers that native code may use.
-#[allow(unsafe_code)]
-fn xcr0() -> u64 {
-    const OSXSAVE: u32 = 1 << 27;
-    // SAFETY: every x86-64 CPU has CPUID's leaf 1, and XGETBV is executed only where that allows it.
-    unsafe {
-        let enabled = std::arch::x86_64::__cpuid(1).ecx & OSXSAVE != 0;
-        if enabled {
-            std::arch::x86_64::_xgetbv(0)
-        } else {
-            0
-        }
-    }
-}
-
 /// A file's name without `.signed.so`, in the characters that an id may have.
 fn stem(file: &Path) -> String {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -113,7 +98,8 @@ impl Runtime for Enclaves {
         let names = handle.workloads()?;
         self.workloads.get_or_init(|| names);
         let features = (self.scratch.assets.cpu_features)();
-        let same_features = features.masked_by(xfrm) == features.masked_by(xcr0());
+        let same_features =
+            features.masked_by(xfrm) == features.masked_by(sgx_bench_machine::xcr0().unwrap_or(0));
         if !same_features {
             warn(format_args!(
                 "the enclave's XFRM of {xfrm:#x} denies it vector instructions that native code uses"
@@ -176,6 +162,8 @@ impl Runtime for Enclaves {
     }
 
     fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>> {
-        Ok(Box::new(job::EnclaveInstance::new(self.create(needs)?)))
+        let mut instance = job::EnclaveInstance::new(self.create(needs)?);
+        instance.heap_bytes = self.images.heap_bytes(needs);
+        Ok(Box::new(instance))
     }
 }

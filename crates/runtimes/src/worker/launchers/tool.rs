@@ -31,7 +31,7 @@ pub fn require(program: &str, remedy: &str) -> Result<PathBuf, Missing> {
 /// How it ended, and what it wrote to both streams.
 pub fn output(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
     let program = command.get_program().display().to_string();
-    let mut log = tempfile::tempfile()?;
+    let mut log = tempfile::tempfile_in(sgx_bench_machine::temp_folder()?)?;
     command
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
