@@ -9,12 +9,13 @@ pub mod setup;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sgx_bench_analysis::{report, table};
+use sgx_bench_analysis::{report, terminal};
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{RoundProcess, Rounds};
 use sgx_bench_host::streams::{tell, warn};
 use sgx_bench_record::{Record, Status};
 
+use crate::benches::TOPICS;
 use outputs::Outputs;
 pub use outputs::{create_folder, default_folder, folder_under_cargo};
 pub use settings::Settings;
@@ -47,7 +48,11 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     });
     let report = write_report(&record, &outputs);
     record.warnings.clear();
-    outputs.show(table::render(&record, selection.chosen[0].is_control()))?;
+    outputs.show(terminal::after_run(
+        &record,
+        TOPICS,
+        selection.chosen[0].is_control(),
+    ))?;
     if !record.complete {
         tell(
             "The run did not finish. Its record holds the rounds so far, and is marked incomplete.",
@@ -65,7 +70,7 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
 }
 
 fn write_report(record: &Record, outputs: &Outputs) -> Result<()> {
-    report::write_run(record, &outputs.record, &outputs.page)
+    report::write_run(record, &outputs.record, &outputs.page, TOPICS)
 }
 
 /// An error here ends the run. A benchmark's own failure goes into the record.
