@@ -33,6 +33,7 @@ pub fn facts(record: &Record) -> Vec<(String, String)> {
         ("EPC", machine.epc_bytes.map(units::bytes)),
         ("sgx-bench", build.version.clone()),
         ("compiler", build.compiler.clone()),
+        ("compiler flags", build.rustflags.clone()),
         ("OpenSSL", build.openssl.clone()),
         ("ring", build.ring.clone()),
         ("SDK", build.sdk_version.clone()),

@@ -85,7 +85,7 @@ impl<'a> Soak<'a> {
         let changes = [
             ("Change from start to end", judgement.change),
             ("Its own time alone", *own_change),
-            ("The native twin's time alone", *twin_change),
+            ("The native baseline's time alone", *twin_change),
         ];
         html! {
             p {
@@ -211,7 +211,7 @@ impl<'a> Soak<'a> {
                 rounds().map(|(index, round)| (index, round.time_ns)),
             ),
             self.line(
-                "native twin",
+                "native baseline",
                 rounds().filter_map(|(index, round)| Some((index, round.twin_ns?))),
             ),
         ];
