@@ -55,7 +55,7 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
             ..Run::alone(&file.content, &file.path, &page, options.topics)
         })
         .collect();
-    atomic::write(&page, &page::render(&runs, &histograms, &trends))?;
+    atomic::write(&page, page::render(&runs, &histograms, &trends))?;
     Ok(Written { page, warnings })
 }
 
@@ -63,5 +63,5 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
 pub fn write_run(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> Result<()> {
     atomic::create_folder_of(page)?;
     let run = Run::alone(record, record_path, page, topics);
-    atomic::write(page, &page::render(&[run], &[], &[]))
+    atomic::write(page, page::render(&[run], &[], &[]))
 }

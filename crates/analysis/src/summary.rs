@@ -113,7 +113,7 @@ fn body(answers: &[Answer], topics: &[Topic], name_runtimes: bool, room: usize) 
 /// its second.
 fn fitting(answers: &[Vec<Vec<String>>], mut room: usize) -> Vec<usize> {
     let mut kept = vec![0; answers.len()];
-    for rank in 0..room {
+    for rank in 0..MOST_LINES {
         for (findings, kept) in answers.iter().zip(&mut kept) {
             if let Some(lines) = findings
                 .get(rank)
