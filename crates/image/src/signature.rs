@@ -132,7 +132,7 @@ fn layout(block: &[u8]) -> Result<Vec<Entry>> {
         .collect()
 }
 
-/// An area is a minimum and an optional remainder. Every thread's stack is like the first.
+/// The layout gives each area as a minimum and an optional remainder. All stacks have the same size.
 fn size_bytes(layout: &[Entry], [minimum, remainder]: [u16; 2]) -> Option<u64> {
     let pages = |kind| {
         layout

@@ -20,12 +20,12 @@ impl Site {
         matches!(self.name, "rdtsc" | "rdtscp")
     }
 
-    /// How many typical instructions it takes to believe in this one, where code is only guessed.
+    /// How many typical instructions must surround this one before guessed code is reported.
     pub fn doubt(&self) -> usize {
         match self.name {
             // Programs use these, and data seldom spells them.
             "cpuid" | "syscall" | "rdtsc" | "rdtscp" | "rdpmc" | "vmcall" | "vmfunc" | "enclu" => 0,
-            // These end a run, so no later bytes can give the data away.
+            // These end a run, so no later bytes can reveal that it is data.
             "retf" | "iret" | "jmp far" => 3,
             // Most of the others are a single byte, among them the letters `l` to `o`.
             _ => 1,

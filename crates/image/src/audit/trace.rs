@@ -1,4 +1,4 @@
-//! Follows the branches from one address, and keeps the result only if it holds up as code.
+//! Follows the branches from one address, and keeps the result only if it is plausible as code.
 
 use std::ops::Range;
 
@@ -66,7 +66,7 @@ impl Tracer<'_, '_> {
     fn all_runs(&mut self) -> Result<(), NotCode> {
         while let Some(start) = self.branches.pop() {
             let outcome = self.run(start);
-            // In certain code a dead end spoils only its own path.
+            // In certain code, bytes that do not decode end only their own path.
             if !self.certain() {
                 outcome?;
             }
@@ -207,7 +207,7 @@ impl Tracer<'_, '_> {
             FlowControl::Interrupt if instruction.mnemonic() == Mnemonic::Int3 => {
                 self.certain() && self.returns_surely(instruction)
             }
-            // These are too short to vouch for an uncertain trace, so what follows has to.
+            // These are too short to confirm an uncertain trace, so the code after them must.
             FlowControl::Call | FlowControl::IndirectCall | FlowControl::Interrupt => {
                 self.trust <= Trust::Guess || self.returns_surely(instruction)
             }

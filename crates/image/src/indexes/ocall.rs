@@ -31,8 +31,8 @@ pub(super) fn check(
     pointers: &BTreeMap<u64, u64>,
     ocalls: &[&str],
 ) -> Result<()> {
-    let gates = ["sgx_ocall", "sgx_ocall_switchless"];
-    let gates = gates
+    let exits = ["sgx_ocall", "sgx_ocall_switchless"];
+    let exits = exits
         .iter()
         .flat_map(|name| functions(symbols, name))
         .map(|symbol| symbol.address)
@@ -44,7 +44,7 @@ pub(super) fn check(
     let code = Code {
         image,
         pointers,
-        gates,
+        exits,
         ends,
     };
     for (expected, name) in (0..).zip(ocalls) {
@@ -74,13 +74,13 @@ struct Code<'a> {
     image: &'a Image<'a>,
     pointers: &'a BTreeMap<u64, u64>,
     /// The functions that leave the enclave.
-    gates: Vec<u64>,
+    exits: Vec<u64>,
     /// Where functions end.
     ends: BTreeSet<u64>,
 }
 
 impl Code<'_> {
-    /// Walks every path from `start` to a gate. `None` if the index is unknown on one of them.
+    /// Walks every path from `start` to one of the exits. `None` if the index is unknown on one of them.
     fn indexes_passed(&self, start: u64) -> Option<BTreeSet<u32>> {
         let mut passed = BTreeSet::new();
         let mut seen = BTreeSet::new();
@@ -132,7 +132,7 @@ impl Code<'_> {
 
     fn reaches_gate(&self, instruction: &Instruction, known: &Constants) -> bool {
         let is_gate =
-            |target: Option<u64>| target.is_some_and(|target| self.gates.contains(&target));
+            |target: Option<u64>| target.is_some_and(|target| self.exits.contains(&target));
         let target = self.branch_target(instruction, known);
         is_gate(target) || is_gate(target.and_then(|stub| self.through_stub(stub)))
     }

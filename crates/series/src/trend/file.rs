@@ -36,10 +36,10 @@ impl Trend {
         let mut trend = Self::default();
         if soak::resembles(text) {
             trend.add_log(Log::parse(text)?);
-        } else if hyperfine::resembles(text) {
-            trend.series = hyperfine::parse(text, &mut trend.warnings)?;
         } else if time_log::resembles(text) {
             trend.series = time_log::parse(text, &mut trend.warnings)?;
+        } else if hyperfine::resembles(text) {
+            trend.series = hyperfine::parse(text, &mut trend.warnings)?;
         } else {
             trend.series.push(column::parse(text, &mut trend.warnings)?);
         }

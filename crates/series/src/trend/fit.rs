@@ -134,6 +134,12 @@ impl Fit {
 
     /// The effective number of blocks, which correlation between neighbours reduces.
     fn independent_blocks(&self) -> f64 {
+        let correlation = self.correlation();
+        (self.residuals.len() as f64 * (1.0 - correlation) / (1.0 + correlation)).max(4.0)
+    }
+
+    /// The correlation between the residuals of neighbouring blocks, from 0 to 1.
+    pub fn correlation(&self) -> f64 {
         let count = self.residuals.len() as f64;
         let lagged: f64 = self
             .residuals
@@ -142,8 +148,7 @@ impl Fit {
             .sum();
         let measured = lagged / self.squared_error.max(f64::MIN_POSITIVE);
         // Fitting a line takes about this much correlation out of so few residuals.
-        let correlation = (measured + (2.0 + 4.0 * measured) / count).clamp(0.0, 1.0);
-        (count * (1.0 - correlation) / (1.0 + correlation)).max(4.0)
+        (measured + (2.0 + 4.0 * measured) / count).clamp(0.0, 1.0)
     }
 
     pub fn value_at(&self, place: f64) -> f64 {

@@ -24,7 +24,7 @@ struct Command {
 
 pub(super) fn resembles(text: &str) -> bool {
     let keys = ["\"results\"", "\"command\"", "\"mean\""];
-    text.trim_start().starts_with('{') && keys.iter().all(|key| text.contains(key))
+    keys.iter().all(|key| text.contains(key))
 }
 
 /// One series for each command.

@@ -76,8 +76,8 @@ impl Judgement {
         }
         let tick = if blocks.quantised { tick } else { 0.0 };
         let (typical, mean) = (
-            Estimate::of(blocks.levels, tick),
-            Estimate::of(blocks.means, tick),
+            Estimate::of(blocks.levels, values.len(), tick),
+            Estimate::of(blocks.means, values.len(), tick),
         );
         let (by_typical, by_mean) = (typical.judge_as_typical(), mean.judge_as_mean());
         let (
@@ -138,8 +138,10 @@ struct Estimate {
 }
 
 impl Estimate {
-    fn of(levels: [f64; BLOCKS], tick: f64) -> Self {
-        let (fit, noise_margin) = Fit::best(&levels.map(f64::ln));
+    fn of(levels: [f64; BLOCKS], rounds: usize, tick: f64) -> Self {
+        let (fit, margin) = Fit::best(&levels.map(f64::ln));
+        // A short series sees too little of a slow fluctuation to show its full size.
+        let noise_margin = margin * (1.0 + fit.correlation() * MIN_ROUNDS as f64 / rounds as f64);
         let shortest = fit.value_at(0.0).min(fit.value_at(1.0));
         // Either end may be off by half a tick.
         let tick_margin = (tick / (shortest - tick.min(shortest) / 2.0)).ln_1p();
@@ -190,8 +192,7 @@ impl Estimate {
     /// `None` if the mean gives no reason for concern.
     fn judge_as_mean(&self) -> Option<(Verdict, String)> {
         if self.clearly_creeps(MEAN_MARGIN_FACTOR) {
-            let reason =
-                "the mean clearly rises, because slow rounds become more frequent or slower";
+            let reason = "the mean of all rounds, including the slowest, clearly rises";
             Some((Verdict::Creep, reason.into()))
         } else if self.clearly_creeps(1.0) || self.change.percent >= MEAN_DOUBT_PERCENT {
             let reason =

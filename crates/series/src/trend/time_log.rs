@@ -170,13 +170,9 @@ fn series(name: Option<&str>, runs: &[&Run]) -> Result<Series> {
 /// The timed program's output may precede the report on the same line.
 fn entry(line: &str) -> Option<Entry<'_>> {
     let mut command = "";
-    let (format, elapsed) = if let Some(before) = line.trim_end().strip_suffix(" total") {
-        let (before, elapsed) = before.rsplit_once("% cpu")?;
-        let (before, _) = before.rsplit_once("s user ")?;
-        command = before
-            .rsplit_once(char::is_whitespace)
-            .map_or("", |(name, _)| name.trim());
-        (Format::Zsh, elapsed.trim())
+    let (format, elapsed) = if let Some((name, elapsed)) = zsh_line(line) {
+        command = name;
+        (Format::Zsh, elapsed)
     } else if line.contains("(h:mm:ss or m:ss):") {
         (Format::Verbose, line.rsplit_once("):")?.1.trim())
     } else if line.contains("elapsed") {
@@ -201,6 +197,22 @@ fn entry(line: &str) -> Option<Entry<'_>> {
     elapsed
         .starts_with(|c: char| c.is_ascii_digit())
         .then_some(entry)
+}
+
+/// The command and its elapsed time.
+fn zsh_line(line: &str) -> Option<(&str, &str)> {
+    let before = line
+        .contains("total")
+        .then(|| line.rsplit_once("total"))??
+        .0;
+    let (before, elapsed) = before.rsplit_once("cpu")?;
+    let (before, system) = before.rsplit_once("user")?;
+    let command = before
+        .trim_end()
+        .rsplit_once(char::is_whitespace)
+        .map_or("", |(name, _)| name);
+    (system.contains("system") && system.trim_end().ends_with('%'))
+        .then_some((command.trim(), elapsed.trim()))
 }
 
 fn real_line(line: &str) -> Option<(Format, &str)> {

@@ -78,7 +78,7 @@ struct Rates {
 
 fn rates(shape: Shape, noise: Noise, count: u32) -> Rates {
     let (Shape::Drift(truth) | Shape::Step(truth) | Shape::Late(truth)) = shape;
-    let mut rng = Rng::with_seed(5);
+    let mut rng = Rng::with_seed(77);
     let mut rates = Rates::default();
     let share = |happened: bool| f64::from(happened) * 100.0 / f64::from(count);
     for _ in 0..count {
@@ -202,10 +202,11 @@ fn rates_over_a_thousand_series() {
         as_innovation(0.95),
         shorter(1000),
         shorter(200),
+        shorter(100),
     ] {
         let found =
             [FLAT, Shape::Drift(2.0), Shape::Step(2.0)].map(|shape| rates(shape, noise, 1000));
         println!("{noise:?}\n{found:.1?}");
-        assert!(found[0].creep <= 10.0);
+        assert!(found[0].creep <= 5.0);
     }
 }

@@ -24,7 +24,7 @@ fn burst(start: f64, end: f64, factor: f64, on: &mut f64, rng: &mut Rng) -> f64 
     1.0 + *on * (factor - 1.0)
 }
 
-const UNCHANGING: [(&str, Shape); 10] = [
+const UNCHANGING: [(&str, Shape); 14] = [
     ("0.2% of rounds take 50 times as long", |_, _, rng| {
         stall(0.002, 50.0, rng)
     }),
@@ -48,6 +48,25 @@ const UNCHANGING: [(&str, Shape); 10] = [
     }),
     ("bursts of about 20 rounds", |_, on, rng| {
         burst(0.002, 0.05, 1.5, on, rng)
+    }),
+    ("Student's t, 2 degrees of freedom", |_, _, rng| {
+        (0.005 * normal(rng) / (-(1.0 - rng.f64()).ln()).sqrt())
+            .exp()
+            .min(100.0)
+    }),
+    ("every 37th round takes 4 times as long", |_, count, _| {
+        *count += 1.0;
+        if *count % 37.0 == 11.0 { 4.0 } else { 1.0 }
+    }),
+    ("a new level about every 10 rounds", |_, level, rng| {
+        if rng.f64() < 0.1 {
+            *level = 0.05 * normal(rng);
+        }
+        level.exp()
+    }),
+    ("stalls that decay over 5 rounds", |_, backlog, rng| {
+        *backlog = 0.8 * *backlog + stall(0.02, 2.0, rng) - 1.0;
+        1.0 + *backlog
     }),
 ];
 
@@ -133,8 +152,16 @@ fn an_unchanging_tail_is_rarely_creep() {
 #[ignore = "prints the rates of right verdicts; slow unless optimised"]
 fn rates_over_a_thousand_series() {
     println!("percent called [creep, stable], with 100, 1,000 and 5,000 rounds");
+    let mut false_alarms = Vec::new();
     for (index, (name, shape)) in (0..).zip(UNCHANGING.iter().chain(&GROWING)) {
-        let found = [100, 1000, 5000].map(|rounds| rates(*shape, rounds, 1000, 1000 + index));
+        let found = [100, 1000, 5000].map(|rounds| rates(*shape, rounds, 1000, 5000 + index));
         println!("{name:40} {found:.1?}");
+        if index < UNCHANGING.len() as u64 {
+            false_alarms.push(found.map(|[creep, _]| creep));
+        }
+    }
+    for length in 0..3 {
+        let sum: f64 = false_alarms.iter().map(|rates| rates[length]).sum();
+        assert!(sum / false_alarms.len() as f64 <= 5.0, "{false_alarms:?}");
     }
 }
