@@ -172,20 +172,24 @@ fn a_bind_mounted_file_is_overwritten_in_place() {
         eprintln!("skipped: this user cannot create a mount namespace");
         return;
     }
-    let folder = Folder::new();
-    fs::write(folder.at("source"), "longer, old content").unwrap();
-    fs::write(folder.at("mounted"), "").unwrap();
-    let script = r#"mount --bind source mounted && exec "$@""#;
-    run_child(
-        unshare()
-            .current_dir(&folder.0)
-            .args(["sh", "-c", script, "sh"]),
-        &folder.at("mounted"),
-    );
-    assert_eq!(
-        (folder.read("source"), folder.entries()),
-        ("content".into(), 2)
-    );
+    // A container's root folder may be read-only, so that no draft can be written beside the file.
+    for mode in ["rw", "ro"] {
+        let folder = Folder::new();
+        write(&folder.at("source"), "longer, old content").unwrap();
+        write(&folder.at("root/mounted"), "").unwrap();
+        let script = format!(
+            "mount --bind root root && mount --bind source root/mounted \
+             && mount -o remount,bind,{mode} root && exec \"$@\""
+        );
+        run_child(
+            unshare()
+                .current_dir(&folder.0)
+                .args(["sh", "-c", &script, "sh"]),
+            &folder.at("root/mounted"),
+        );
+        assert_eq!(folder.read("source"), "content");
+        assert_eq!(fs::read_dir(folder.at("root")).unwrap().count(), 1);
+    }
 }
 
 #[test]

@@ -89,6 +89,8 @@ fn zsh_logs_have_a_series_for_each_command_of_a_pipeline() {
         line("./run 3", "1:02:03.00"),
     ];
     assert_eq!(values(&arguments.concat()), [2.25, 62.5, 3723.0]);
+    assert_eq!(values(&arguments[0].replace(' ', "\u{a0}")), [2.25]);
+    assert_eq!(values(&arguments[0].replace('\n', "late output\n")), [2.25]);
     let pipeline =
         trend_of((line("./run -x", "2.250") + &line("head", "0.500")).repeat(2)).unwrap();
     assert_eq!(
