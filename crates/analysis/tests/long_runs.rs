@@ -76,7 +76,7 @@ fn a_soak_log_gets_its_verdict_and_charts_beside_a_record() {
     }
     let (text, _) = report_on(&inputs, false).unwrap();
     for part in [
-        "An empty ECALL takes",
+        "Overhead over native",
         "creeping.json: creep",
         "level.json: stable",
         "epc_lifecycle/sim-builtin: creep simulated over 600 rounds",

@@ -98,7 +98,8 @@ pub fn save_histogram(path: &Path, log: &str) -> PathBuf {
     path.to_owned()
 }
 
-/// Writes a simulated soak of 600 rounds, a minute apart, that slows by the share `creep` and leaks.
+/// Writes a simulated soak of 600 rounds, a minute apart, that slows by the share `creep`.
+/// One that slows also leaks.
 pub fn save_soak_log(path: &Path, id: &str, creep: f64) -> PathBuf {
     let setup = Setup {
         simulated: true,
@@ -107,13 +108,14 @@ pub fn save_soak_log(path: &Path, id: &str, creep: f64) -> PathBuf {
     let mut log = Writer::open(path, &setup).unwrap();
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..600 {
+        let leaked = if creep > 0.0 { round } else { 0 };
         let measured = Round {
             unix_ms: round * 60_000,
             time_ns: 2e8 * (1.0 + creep * round as f64 / 600.0 + random.f64() * 0.01),
             twin_ns: Some(1e8),
-            resident_bytes: Some(10 * MIB + round * 4096),
+            resident_bytes: Some(10 * MIB + leaked * 4096),
             available_bytes: None,
-            open_descriptors: Some(4 + round / 100),
+            open_descriptors: Some(4 + leaked / 100),
         };
         log.append(id, &measured).unwrap();
     }
