@@ -118,13 +118,7 @@ fn switchless(suite: &mut Suite, name: &str, call: Call, role: Role) {
 }
 
 fn threads(suite: &mut Suite) {
-    // One thread and all CPUs, and in a full run the steps between.
-    let (full, cpus) = (suite.sweeps.full, suite.sweeps.cpus);
-    let mut counts: Vec<_> = powers_of_four(1, if full { cpus } else { 1 })
-        .chain([cpus])
-        .collect();
-    counts.dedup();
-
+    let counts = suite.sweeps.thread_counts();
     let mut group = suite.benchmark_group("ecall_threads");
     group.only(Only::InProcess).block_time(2 * LONG_BLOCK);
     for &threads in &counts {

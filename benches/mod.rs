@@ -3,6 +3,7 @@
 pub mod crypto;
 mod ecall;
 mod epc;
+pub mod locks;
 mod pipe;
 pub mod sealing;
 mod spawn;
@@ -18,6 +19,7 @@ pub const FAMILIES: &[Family] = &[
     ("ecall", ecall::benchmarks),
     ("crypto", crypto::benchmarks),
     ("sealing", sealing::benchmarks),
+    ("locks", locks::benchmarks),
     ("store_bypass", store_bypass::benchmarks),
     ("pipe", pipe::benchmarks),
     ("spawn", spawn::benchmarks),
@@ -25,7 +27,7 @@ pub const FAMILIES: &[Family] = &[
 ];
 
 /// The workloads that native code runs where an enclave calls the SDK.
-pub const BASELINES: &[&List] = &[sealing::BASELINES];
+pub const BASELINES: &[&List] = &[sealing::BASELINES, locks::BASELINES];
 
 /// The questions that the summary and the report answer, in their order there.
 pub const TOPICS: &[Topic] = &[
@@ -36,6 +38,9 @@ pub const TOPICS: &[Topic] = &[
     spawn::SPAWNING,
     spawn::CREATION,
     epc::EPC,
+    sealing::SEALING,
+    locks::LOCKS,
+    store_bypass::PENALTY,
 ];
 
 /// What `soak` repeats when it is given no filter.

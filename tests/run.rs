@@ -46,7 +46,8 @@ fn every_benchmark_runs_once_with_a_right_answer() {
             result["status"] == "ok" && result["median_ns"].as_f64() > Some(0.0),
             "{result}"
         );
-        let paired = id.starts_with("control") || (inside && !id.starts_with("rsa"));
+        let paired = id.starts_with("control")
+            || (inside && !id.starts_with("rsa") && !id.starts_with("report_"));
         assert_eq!(result["ratio"].is_object(), paired, "{result}");
         if paired {
             assert_eq!(result["twin"], id.replace(ENCLAVE, "native"));

@@ -33,6 +33,8 @@ pub enum Shape {
     Passes { operations: u64 },
     /// A unit is one call of one operation on each of the threads that the case needs.
     Threads,
+    /// A unit is one operation on each of those threads, and each runs its whole block in one call.
+    ThreadLoops,
     /// A unit is a new instance that runs so many operations.
     Fresh { operations: u64, timed: Phases },
 }
@@ -275,7 +277,7 @@ impl Case {
         match self.shape {
             Shape::Loop => 1,
             Shape::Calls { batch } => batch,
-            Shape::Threads => self.needs.threads.into(),
+            Shape::Threads | Shape::ThreadLoops => self.needs.threads.into(),
             Shape::Passes { operations } | Shape::Fresh { operations, .. } => operations,
         }
     }

@@ -108,6 +108,8 @@ impl Row {
             bytes_in: per_operation(counts.bytes_in),
             bytes_out: per_operation(counts.bytes_out),
             committed_pages: per_operation(counts.committed_pages),
+            egetkey: per_operation(counts.egetkey),
+            ereport: per_operation(counts.ereport),
             faults: described
                 .emulated_epc_bytes
                 .and(per_operation(counts.faults)),

@@ -65,7 +65,8 @@ impl Subject {
 
     pub fn block(&mut self, units: u64) -> Result<Block> {
         let Benchmark { case, runtime, .. } = &self.benchmark;
-        let on_this_thread = runtime.place() == Place::InProcess && case.shape != Shape::Threads;
+        let threaded = matches!(case.shape, Shape::Threads | Shape::ThreadLoops);
+        let on_this_thread = runtime.place() == Place::InProcess && !threaded;
         if on_this_thread && !case.shares_cpu {
             watch(|| self.units(units))
         } else {
@@ -80,7 +81,8 @@ impl Subject {
             Shape::Passes { operations } => self
                 .run(1, operations)
                 .and_then(|_| self.run(1, units * operations)),
-            Shape::Threads => self.together(units),
+            Shape::Threads => self.together(units, 1),
+            Shape::ThreadLoops => self.together(1, units),
             Shape::Fresh { operations, timed } => {
                 (0..units).try_fold(Block::default(), |mut sum, _| {
                     sum += self.one_life(operations, timed)?;
@@ -97,7 +99,7 @@ impl Subject {
     }
 
     /// Each job on a CPU of its own, from when the first starts to when the last ends.
-    fn together(&mut self, calls: u64) -> Result<Block> {
+    fn together(&mut self, calls: u64, operations: u64) -> Result<Block> {
         let (placed, waiting) = (
             Barrier::new(self.jobs.len()),
             AtomicUsize::new(self.jobs.len()),
@@ -115,7 +117,7 @@ impl Subject {
             ready?;
             let block = watch(|| {
                 start = Instant::now();
-                job.run(calls, 1)
+                job.run(calls, operations)
             })?;
             Ok((start, block))
         };
@@ -125,7 +127,7 @@ impl Subject {
                 .iter_mut()
                 .zip(cpus::allowed().iter().cycle())
                 .map(|((job, asked), &cpu)| {
-                    *asked += calls + 1;
+                    *asked += calls * operations + 1;
                     let one = &one;
                     scope.spawn(move || one(job.as_mut(), cpu))
                 });

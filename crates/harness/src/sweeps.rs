@@ -48,6 +48,14 @@ pub struct Sweeps {
 }
 
 impl Sweeps {
+    /// One thread and all CPUs, and in a full run the steps between.
+    pub fn thread_counts(&self) -> Vec<u64> {
+        let last_step = if self.full { self.cpus } else { 1 };
+        let mut counts: Vec<_> = powers_of_four(1, last_step).chain([self.cpus]).collect();
+        counts.dedup();
+        counts
+    }
+
     pub fn new(options: &SweepOptions, backend: Backend) -> Result<Self> {
         let emulates = backend == Backend::Builtin;
         if let Some(bytes) = options.emulated_epc {

@@ -1,0 +1,63 @@
+//! Threads that contend for one lock: the SDK's mutex, which sleeps by an OCALL, beside a spin lock.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use sgx_bench_analysis::findings::phrases::time;
+use sgx_bench_analysis::findings::{Results, Topic};
+use sgx_bench_harness::{Only, Shape, Suite};
+use sgx_bench_runtimes::Capabilities;
+use sgx_bench_text::units;
+use sgx_bench_workloads::locks::{Guarded, Lock, Waiting};
+use sgx_bench_workloads::{List, Result};
+
+/// Long enough to hide the start of the threads.
+const BLOCK: Duration = Duration::from_millis(2);
+
+/// The mutex of Rust's standard library, which spins briefly before it sleeps.
+struct StandardMutex(Mutex<()>);
+
+impl Lock for StandardMutex {
+    fn hold<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let _guard = self.0.lock().map_err(|_| "the mutex is poisoned")?;
+        Ok(work())
+    }
+}
+
+static SHARED: Guarded<StandardMutex> = Guarded::new(StandardMutex(Mutex::new(())));
+
+/// What native code runs in place of the SDK's mutex.
+pub const BASELINES: &List = &[(Waiting::Sleeping.workload(), |_, _| SHARED.contend())];
+
+pub fn benchmarks(suite: &mut Suite) {
+    let counts = suite.sweeps.thread_counts();
+    let mut group = suite.benchmark_group("mutex_contended");
+    group.only(Only::InProcess).block_time(BLOCK);
+    group.store_bypass().never_gates();
+    for (variant, waiting, uses) in [
+        ("sleeping", Waiting::Sleeping, Capabilities::SLEEPING_MUTEX),
+        ("spinning", Waiting::Spinning, Capabilities::empty()),
+    ] {
+        for &threads in &counts {
+            group
+                .bench_function(variant, waiting)
+                .threads(threads)
+                .shape(Shape::ThreadLoops)
+                .uses(uses);
+        }
+    }
+}
+
+pub const LOCKS: Topic = Topic::new("Locks", |results| contention(results).into_iter().collect());
+
+fn contention(results: Results) -> Option<String> {
+    let mutex = results.get("mutex_contended/sleeping")?;
+    let (threads, _) = mutex.sized().filter(|(threads, _)| *threads > 1)?;
+    let spin_lock = results.at_size("mutex_contended/spinning", threads)?;
+    Some(format!(
+        "With {threads} threads a mutex takes {} and {} OCALLs, and a spin lock {}.",
+        time(mutex),
+        units::count(mutex.ocalls?),
+        time(spin_lock)
+    ))
+}
