@@ -73,6 +73,10 @@ impl Histogram {
             histogram.unit_assumed = false;
         }
         check::complete(&mut histogram)?;
+        if let Some(reason) = &histogram.notes.incomplete {
+            let warning = format!("the figures are incomplete: {reason}");
+            histogram.warnings.push(warning);
+        }
         histogram.notes.cautions.truncate(notes::MAX_CAUTIONS);
         histogram.warnings.extend(histogram.notes.cautions.clone());
         Ok(histogram)

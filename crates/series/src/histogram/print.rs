@@ -31,6 +31,12 @@ impl Histogram {
             "unit_assumed": self.unit_assumed,
             "runtime": self.notes.runtime,
             "load": self.notes.load,
+            "load_command": self.notes.load_command,
+            "preset": self.notes.preset,
+            "cpu": self.notes.cpu,
+            "kernel": self.notes.kernel,
+            "preempt_rt": self.notes.preempt_rt,
+            "incomplete": self.notes.incomplete,
             "simulated": self.notes.simulated,
             "duration_seconds": self.notes.duration_seconds,
             "threads": self.threads.iter().map(thread).collect::<Vec<_>>(),
@@ -70,15 +76,20 @@ impl fmt::Display for Histogram {
         if self.unit_assumed {
             write!(f, " (assumed: the file states no unit)")?;
         }
+        let machine = notes.machine();
         let facts = [
             notes.runtime.map(|runtime| format!("runtime {runtime}")),
             notes.load.map(|load| format!("load {load}")),
             notes
                 .duration_seconds
                 .map(|seconds| format!("{seconds:.1} s")),
+            notes.incomplete.map(|_| "incomplete".into()),
         ];
         for fact in facts.into_iter().flatten() {
             write!(f, ", {fact}")?;
+        }
+        if let Some(machine) = machine {
+            write!(f, "\n{machine}")?;
         }
         let heading = [
             "thread",

@@ -19,7 +19,15 @@ struct File {
     resolution_in_ns: Option<u8>,
     #[serde(default)]
     sgx_bench: Notes,
+    #[serde(default)]
+    sysinfo: SystemInfo,
     thread: BTreeMap<usize, FileThread>,
+}
+
+#[derive(Default, Deserialize)]
+struct SystemInfo {
+    release: Option<String>,
+    realtime: Option<u8>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +75,9 @@ pub(super) fn parse(text: &str) -> Result<Histogram> {
     }
     let limit = limit_of(&file);
     let threads = file.thread.into_values();
+    let (mut notes, system) = (file.sgx_bench, file.sysinfo);
+    notes.kernel = notes.kernel.or(system.release);
+    notes.preempt_rt = notes.preempt_rt.or(system.realtime.map(|flag| flag != 0));
     Ok(Histogram {
         unit: match file.resolution_in_ns {
             None | Some(0) => Unit::Microseconds,
@@ -77,7 +88,7 @@ pub(super) fn parse(text: &str) -> Result<Histogram> {
         threads: threads
             .map(|thread| convert(thread, limit.is_some()))
             .collect(),
-        notes: file.sgx_bench.printable(),
+        notes: notes.printable(),
         warnings,
     })
 }
@@ -119,7 +130,12 @@ fn limit_option(command_line: &str) -> Option<u64> {
     let mut words = command_line.split_whitespace();
     let mut limit = None;
     while let Some(word) = words.next() {
-        let options = ["--histogram", "--histofall", "-h", "-H"];
+        let Some(word) = word.strip_prefix('-') else {
+            continue;
+        };
+        // Options without a value may come first in the same word, as in `-qmh`.
+        let word = word.trim_start_matches(|letter| "mMnNqrRSuv".contains(letter));
+        let options = ["-histogram", "-histofall", "h", "H"];
         if let Some(rest) = options.iter().find_map(|option| word.strip_prefix(option)) {
             let value = if rest.is_empty() { words.next()? } else { rest };
             limit = value.trim_start_matches('=').parse().ok();

@@ -25,6 +25,8 @@ struct Reader {
     heading_line: usize,
     rows: Rows,
     samples: Samples,
+    /// From sgx-bench's note, which has the decimals that cyclictest's lines lack.
+    averages: Vec<f64>,
     trailer: BTreeMap<&'static str, Vec<u64>>,
     statuses: BTreeMap<usize, Thread>,
     /// A `T:` line that is cut off or garbled, unless a whole one follows.
@@ -116,6 +118,10 @@ impl Reader {
                     self.histogram.unit = unit.trim().parse()?;
                     self.histogram.unit_assumed = false;
                 }
+                Some(("averages", values)) => {
+                    let values = values.split_whitespace().take(MAX_THREADS);
+                    self.averages = values.map_while(|value| value.parse().ok()).collect();
+                }
                 Some((key, value)) => self.histogram.notes.read(key, value.trim())?,
                 None => {}
             }
@@ -191,6 +197,11 @@ impl Reader {
             self.samples.fill(&mut self.histogram);
         } else {
             self.histogram.threads = self.threads_of_summary()?;
+        }
+        for (thread, exact) in self.histogram.threads.iter_mut().zip(self.averages) {
+            if thread.avg == Some(exact.floor()) {
+                thread.avg = Some(exact);
+            }
         }
         Ok(self.histogram)
     }

@@ -11,11 +11,21 @@ impl Histogram {
     /// scripts skip. They go first, before cyclictest's own output.
     pub fn write_notes(&self, out: &mut impl Write) -> io::Result<()> {
         let notes = self.notes.printable();
+        // cyclictest's own lines round each average down to a whole number.
+        let average = |thread: &Thread| format!("{:.2}", thread.avg.unwrap_or(0.0));
+        let averages: Vec<_> = self.threads.iter().map(average).collect();
         let lines = [
+            ("incomplete", notes.incomplete),
             ("runtime", notes.runtime),
             ("load", notes.load),
+            ("load command", notes.load_command),
+            ("preset", notes.preset),
+            ("cpu", notes.cpu),
+            ("kernel", notes.kernel),
+            ("PREEMPT_RT", notes.preempt_rt.map(|flag| flag.to_string())),
             ("simulated", notes.simulated.map(|flag| flag.to_string())),
             ("unit", Some(self.unit.to_string())),
+            ("averages", Some(averages.join(" "))),
             (
                 "duration",
                 notes.duration_seconds.map(|s| format!("{s:.3} s")),

@@ -249,7 +249,7 @@ fn random_runs_read_back_with_the_percentiles_of_their_samples() {
                 overflows: Some(run.iter().filter(|&&latency| latency >= limit).count() as u64),
                 cycles: Some(run.len() as u64),
                 min: run.first().copied(),
-                avg: Some((run.iter().sum::<u64>() / run.len() as u64) as f64),
+                avg: Some((run.iter().sum::<u64>() * 100 / run.len() as u64) as f64 / 100.0),
                 max: run.last().copied(),
                 ..Thread::default()
             };
@@ -268,7 +268,12 @@ fn random_runs_read_back_with_the_percentiles_of_their_samples() {
                 simulated: Some(true),
                 duration_seconds: Some(1.5),
                 clock_resolution_ns: Some(1000),
-                cautions: Vec::new(),
+                load_command: Some("stress-ng --vm 2, on CPUs 0,1".into()),
+                preset: Some("ecrts".into()),
+                cpu: Some("A CPU @ 3.20GHz".into()),
+                kernel: Some("6.9.5-rt5".into()),
+                preempt_rt: Some(true),
+                ..Notes::default()
             },
             ..Histogram::default()
         };
@@ -276,7 +281,7 @@ fn random_runs_read_back_with_the_percentiles_of_their_samples() {
         histogram.write_notes(&mut text).unwrap();
         histogram.write_histogram(&mut text, rng.bool()).unwrap();
         let run = RunInfo {
-            command_line: format!("latency -h{limit}"),
+            command_line: format!("latency -qmh{limit}"),
             ..RunInfo::default()
         };
         histogram.write_cyclictest_json(&mut json, &run).unwrap();
