@@ -1,22 +1,26 @@
-//! Wake-up latency: one table over all files, and a histogram for each CPU.
+//! Wake-up latency: one table of all files, the runtimes overlaid for each load, and a histogram for
+//! each thread.
+
+mod overlay;
+mod source;
 
 use maud::{Markup, html};
-use sgx_bench_series::histogram::{Histogram, Percentile, Thread, Unit};
+use sgx_bench_series::histogram::{Histogram, Percentile, Thread};
 
 use super::chart::{Axis, Plot, Series, Shape};
 use super::html::{Section, breakable, table, tag, warnings};
-use super::input::{Named, file_name};
+use super::input::Named;
 use crate::labels::NOT_HARDWARE;
 use crate::units::{self, or_dash};
-use sgx_bench_record::RuntimeKind;
 use sgx_bench_text::group::grouped;
+use source::{is_simulated, unit};
 
 const REPRESENTATIVE_MINUTES: f64 = 15.0;
 
-/// With more histograms than this, each file's are folded away.
-const MOST_OPEN: usize = 48;
+/// With more histograms than this, or with an overlay, they are collapsed.
+const MAX_OPEN: usize = 48;
 
-/// How many strokes a histogram has room for.
+/// How many bars a histogram has room for.
 const COLUMNS: f64 = 280.0;
 
 const FIGURES: [&str; 7] = [
@@ -37,45 +41,55 @@ pub(super) fn section(files: &[Named<Histogram>]) -> Option<Section> {
         (heading(file), cells)
     });
     let charts: usize = files.iter().map(|file| file.content.threads.len()).sum();
+    let overlays = overlay::figures(files);
+    let is_open = overlays.is_none() && charts <= MAX_OPEN;
+    let about_files = |text: fn(&Histogram) -> Vec<String>| {
+        let texts = files.iter().flat_map(|file| {
+            let texts = text(&file.content).into_iter();
+            texts.map(|text| (text, file.name.as_str()))
+        });
+        let line = |(text, names): (String, Vec<&str>)| match names.len() {
+            count @ 2.. if count == files.len() => format!("All files: {text}"),
+            _ => format!("{}: {text}", names.join(", ")),
+        };
+        grouped(texts).into_iter().map(line).collect::<Vec<_>>()
+    };
+    let machine = |histogram: &Histogram| {
+        let unknown = || "the CPU and the kernel are not stated".into();
+        vec![histogram.notes.machine().unwrap_or_else(unknown)]
+    };
     (!files.is_empty()).then(|| Section {
         anchor: "latency",
         title: "Wake-up latency",
         body: html! {
             @if files.iter().any(is_simulated) { p.warning { (NOT_HARDWARE) "." } }
             p {
-                "How late periodic threads woke, over all CPUs of a run. Runs under " (REPRESENTATIVE_MINUTES)
-                " minutes are not representative. A dash is a figure that the file does not give, or has too "
-                "few wake-ups for."
+                "How late periodic threads woke up, over all CPUs of a run. Runs under " (REPRESENTATIVE_MINUTES)
+                " minutes are not representative. A dash means that the file does not give the figure, or "
+                "has too few wake-ups for it."
             }
+            @for line in about_files(machine) { p.source { (line) } }
+            @if let Some(overlays) = &overlays { (overlays) h3 { "All runs" } }
             (table(&[&["File"], &FIGURES[..], &["Duration"]].concat(), rows))
+            (warnings(&about_files(|histogram| histogram.warnings.clone())))
             @for file in files {
-                @for warning in &file.content.warnings { (warnings(&[format!("{}: {warning}", file.name)])) }
-            }
-            @for file in files {
-                details open[charts <= MOST_OPEN] { summary { (heading(file)) } (by_cpu(file)) }
+                details open[is_open] { summary { (heading(file)) } (by_cpu(file)) }
             }
         },
     })
 }
 
-/// What the file says of itself, or what its name, `RUNTIME_LOAD.ct`, does.
-fn is_simulated(file: &Named<Histogram>) -> bool {
-    let (notes, name) = (&file.content.notes, file_name(&file.path));
-    let runtime = notes.runtime.as_deref().or(name.split(['_', '.']).next());
-    notes.simulated == Some(true)
-        || runtime.map(RuntimeKind::from_name) == Some(RuntimeKind::Simulated)
-}
-
 fn heading(file: &Named<Histogram>) -> Markup {
     let notes = &file.content.notes;
-    let unsaid = [&notes.runtime, &notes.load]
+    let not_in_name = [&notes.runtime, &notes.load]
         .into_iter()
         .flatten()
         .filter(|note| !file.name.contains(*note));
     html! {
         (breakable(&file.name))
-        @for note in unsaid { " · " (note) }
+        @for note in not_in_name { " · " (note) }
         (tag(is_simulated(file).then_some("simulated")))
+        (tag(notes.incomplete.as_ref().map(|_| "incomplete")))
         (tag(file.content.unit_assumed.then_some("µs assumed")))
     }
 }
@@ -89,15 +103,7 @@ fn duration(seconds: f64) -> String {
     format!("{}{remark}", units::span(seconds))
 }
 
-/// The unit's symbol and its nanoseconds.
-fn unit(histogram: &Histogram) -> (&'static str, f64) {
-    match histogram.unit {
-        Unit::Microseconds => ("µs", 1000.0),
-        Unit::Nanoseconds => ("ns", 1.0),
-    }
-}
-
-/// The cells under [`FIGURES`], unrounded and in the file's own unit.
+/// The cells under [`FIGURES`], in the file's own unit and rounded as in the terminal.
 fn figures(histogram: &Histogram, thread: &Thread) -> Vec<String> {
     let symbol = unit(histogram).0;
     let latency = |value: u64| format!("{value} {symbol}");
@@ -112,7 +118,7 @@ fn figures(histogram: &Histogram, thread: &Thread) -> Vec<String> {
     let mut cells = vec![
         or_dash(thread.min, latency),
         or_dash(thread.avg, |avg| {
-            format!("{} {symbol}", (avg * 10.0).round() / 10.0)
+            format!("{} {symbol}", (avg * 100.0).round() / 100.0)
         }),
     ];
     cells.extend(
@@ -141,7 +147,7 @@ fn by_cpu(file: &Named<Histogram>) -> Markup {
             figures(histogram, thread),
         )
     });
-    // A bucket stands at its middle, which also gives bucket 0 a place on a logarithmic axis.
+    // A bucket is drawn at its middle, which also gives bucket 0 a place on a logarithmic axis.
     let buckets = |thread: &Thread| -> Vec<(f64, f64)> {
         let filled = thread.buckets.iter().filter(|(_, count)| **count > 0);
         filled
@@ -163,7 +169,7 @@ fn by_cpu(file: &Named<Histogram>) -> Markup {
     y.ticks.retain(|(count, _)| *count >= 1.0);
     html! {
         (table(&[&["Thread"], &FIGURES[..]].concat(), rows))
-        @if all.is_empty() { p.note { "No bucket of this file holds a wake-up, so there is no histogram." } }
+        @if all.is_empty() { p.note { "This file has no histogram to draw." } }
         div.figures { @for (index, thread) in threads().filter(|_| !all.is_empty()) {
             @let series = Series {
                 label: file.name.clone(),
