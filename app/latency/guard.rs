@@ -1,5 +1,5 @@
-//! The process between sgx-bench and a stressor. The end of its input tells it that sgx-bench has
-//! finished or was killed, and it then ends all that the stressor started.
+//! The process that supervises a stressor. When its input ends, sgx-bench has finished or was killed,
+//! and the guard kills the stressor and all its descendants.
 
 use std::ffi::OsString;
 use std::io;
@@ -27,7 +27,7 @@ pub fn run(cpus: &[usize], program: &OsString, arguments: &[OsString]) -> Result
     SigSet::empty().thread_set_mask()?;
     realtime::schedule(cpus::THIS_THREAD, Policy::Other, 0)?;
     cpus::set_affinity(cpus::THIS_THREAD, cpus)?;
-    // Orphans stay in the family, whatever group or session they move to.
+    // Orphans become children of this process, even if they move to another group or session.
     set_child_subreaper(true)?;
     let mut stressor = Command::new(program)
         .args(arguments)
@@ -52,7 +52,7 @@ pub fn run(cpus: &[usize], program: &OsString, arguments: &[OsString]) -> Result
     Ok(())
 }
 
-/// Again and again, as one may fork while the others are killed.
+/// Repeats until none is left, because one may fork while the others are being killed.
 fn end_descendants() {
     loop {
         for process in process::with_descendants(getpid()).into_iter().skip(1) {

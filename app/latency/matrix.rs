@@ -1,86 +1,165 @@
-//! Every runtime under every load: a file for each, one table and one report.
+//! `latency-matrix`: every runtime under every load, with a file for each, one table and one report.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use humantime::format_duration;
 use sgx_bench_analysis::report;
-use sgx_bench_record::RuntimeKind;
-use sgx_bench_series::histogram::Histogram;
+use sgx_bench_host::streams::{print, tell, warn};
+use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_runtimes::{Choice, Runtimes, Scratch, worker};
 use sgx_bench_text::plain;
 
-use super::{Load, Plan, Subject, Wakefulness, output};
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::{print, tell, warn};
-use sgx_bench_runtimes::{Choice, Runtimes, Scratch, worker};
+use super::console::{Console, Refresh};
+use super::flags::Flags;
+use super::load::{ECRTS_CPUS, Load, Preset, Stress, cpu_list};
+use super::measure::Session;
+use super::plan::Plan;
+use super::subject::Subject;
+use super::{destination, output, summary};
 
-const REPRESENTATIVE: Duration = Duration::from_secs(15 * 60);
+const PRIORITY: i32 = 90;
+const BUCKETS: u64 = 10_000;
 
-/// Returns whether any runtime failed.
-pub fn run(plan: &Plan, choice: &Choice, out: &Path) -> Result<bool> {
-    for load in Load::ALL {
-        load.program()?;
+pub struct Matrix {
+    pub duration: Duration,
+    pub cpus: Option<String>,
+    pub interval_us: u64,
+    pub preset: Option<Preset>,
+    pub load_memory_bytes: Option<u64>,
+    pub out: PathBuf,
+}
+
+impl Matrix {
+    fn plan(&self) -> Result<Plan> {
+        let (is_ecrts, allowed) = (self.preset == Some(Preset::Ecrts), cpus::allowed());
+        // The paper uses the last four of its eight CPUs.
+        let last = cpu_list(&allowed[allowed.len().saturating_sub(ECRTS_CPUS)..]);
+        let flags = Flags {
+            affinity: self.cpus.clone().or(is_ecrts.then_some(last)),
+            smp: true,
+            mlockall: true,
+            priority: PRIORITY,
+            interval: self.interval_us,
+            histogram: Some(BUCKETS),
+            relative: is_ecrts,
+            ..Flags::default()
+        };
+        Ok(Plan {
+            strict: false,
+            one_worker: is_ecrts,
+            ..flags.plan(self.duration)?
+        })
     }
-    let mut choice = plan.patient(choice);
-    let found = match choice.workers.runtimes.is_empty() {
-        true => worker::available(&crate::catalog::ASSETS),
-        false => Vec::new(),
-    };
-    choice.workers.runtimes.extend(found.clone());
-    let runtimes = Runtimes::choose(&choice, Scratch::new(&crate::catalog::ASSETS)?)?;
-    let mut subjects = Vec::new();
-    for runtime in &runtimes.all {
-        match Subject::start(&**runtime, plan) {
-            Ok(subject) => subjects.push(subject),
-            Err(error) if found.iter().any(|name| name == runtime.name()) => {
-                interrupt::check()?;
-                warn(format_args!("{error:#}; it is left out"));
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    let folder = new_folder(out)?;
-    super::tell_kernel();
-    let wakefulness = Wakefulness::request();
 
-    let (mut files, mut rows, mut failed) = (Vec::new(), Vec::new(), false);
-    // A load's runs stand together, so that those which are compared are close in time.
-    let cells = Load::ALL
-        .iter()
-        .flat_map(|load| subjects.iter().map(move |subject| (subject, *load)));
-    for (number, (subject, load)) in (1..).zip(cells) {
-        if interrupt::check().is_err() {
-            break;
-        }
-        let name = format!("{}_{}", subject.info.name, load.name());
-        let count = subjects.len() * Load::ALL.len();
-        tell(format_args!("[{number}/{count}] {name}"));
-        match subject.measure(plan, load, &wakefulness, None) {
-            Ok(measured) if measured.statuses.iter().all(|one| one.cycles == 0) => {}
-            Ok(measured) => {
-                let path = folder.join(format!("{name}.ct"));
-                let text = output::text(&measured.histogram, Some(false))?;
-                fs::write(&path, wakefulness.line().unwrap_or_default() + &text)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-                files.push(path);
-                rows.push((subject.info.kind, measured.histogram));
+    /// Sized once, so that every runtime runs under the same load.
+    fn loads(&self, cpus: &[usize]) -> Result<Vec<Stress>> {
+        let sized = |load| match self.preset {
+            Some(Preset::Ecrts) => Stress::ecrts(load, cpus, self.load_memory_bytes),
+            None => Stress::standard(load, cpus),
+        };
+        Load::ALL.into_iter().map(sized).collect()
+    }
+
+    /// Returns whether any run failed.
+    pub fn run(&self, choice: &Choice) -> Result<bool> {
+        let plan = &self.plan()?;
+        let loads = self.loads(&plan.cpus())?;
+        let mut choice = plan.with_longer_timeout(choice);
+        let found = match choice.workers.runtimes.is_empty() {
+            true => worker::available(&crate::catalog::ASSETS),
+            false => Vec::new(),
+        };
+        choice.workers.runtimes.extend(found.clone());
+        let runtimes = Runtimes::choose(&choice, Scratch::new(&crate::catalog::ASSETS)?)?;
+        let mut subjects = Vec::new();
+        for runtime in &runtimes.all {
+            match Subject::start(&**runtime, plan) {
+                Ok(subject) => subjects.push(subject),
+                Err(error) if found.iter().any(|name| name == runtime.name()) => {
+                    interrupt::check()?;
+                    warn(format_args!("{error:#}; it is left out"));
+                }
+                Err(error) => return Err(error),
             }
-            Err(_) if interrupt::check().is_err() => {}
-            Err(error) => {
+        }
+        let folder = new_folder(&self.out)?;
+        let session = Session::begin(plan, runtimes.scratch.path());
+        let outcome = self.measure_all(&session, &subjects, &loads, &folder);
+        // This succeeds only if nothing was written.
+        let _ = fs::remove_dir(&folder);
+        outcome
+    }
+
+    fn measure_all(
+        &self,
+        session: &Session,
+        subjects: &[Subject],
+        loads: &[Stress],
+        folder: &Path,
+    ) -> Result<bool> {
+        let count = subjects.len() * loads.len();
+        let total = self.duration.saturating_mul(count as u32);
+        tell(format_args!(
+            "Measuring {} runtimes under {} loads takes at least {}.",
+            subjects.len(),
+            loads.len(),
+            format_duration(total)
+        ));
+        let mut console = Console::new(session.plan, Refresh::Never, String::new());
+        let (mut files, mut rows) = (Vec::new(), Vec::new());
+        let (mut failed, mut all_written, mut last_error) = (false, true, None);
+        // The runs of one load follow each other, so that those which are compared are close in time.
+        let runs = loads
+            .iter()
+            .flat_map(|stress| subjects.iter().map(move |subject| (subject, stress)));
+        for (number, (subject, stress)) in (1..).zip(runs) {
+            if interrupt::check().is_err() {
+                break;
+            }
+            let name = format!("{}_{}", subject.info.name, stress.load.name());
+            tell(format_args!("[{number}/{count}] {name}"));
+            let outcome = session.measure(subject, stress, &mut console);
+            let failure = outcome
+                .as_ref()
+                .map_or_else(Some, |run| run.failure.as_ref());
+            if let Some(error) = failure.filter(|_| interrupt::check().is_ok()) {
                 failed = true;
                 tell(plain(&format!("{name} failed: {error:#}")));
             }
+            let measured = match outcome {
+                Ok(run) if run.statuses.iter().any(|thread| thread.cycles > 0) => run,
+                Ok(_) => continue,
+                Err(error) => {
+                    last_error = Some(error);
+                    continue;
+                }
+            };
+            let text = session.latency_target.line()
+                + &output::file(&measured.histogram, &measured.statuses, false)?;
+            let path = folder.join(format!("{name}.ct"));
+            let written = destination::write(&path, &text);
+            all_written &= written.is_ok();
+            files.extend(written.err().unwrap_or(Some(path)));
+            rows.push((subject.info.kind, measured.histogram));
+        }
+
+        let printed = print(summary::table(&rows));
+        if !files.is_empty() {
+            let written = report::write(&files, folder, report::Options::default())?;
+            print(format_args!("\nReport: {}", written.page.display()))?;
+        }
+        printed?;
+        interrupt::check()?;
+        ensure!(all_written, destination::SAVED_ELSEWHERE);
+        match last_error.filter(|_| rows.is_empty()) {
+            Some(error) => Err(error.context("every run failed")),
+            None => Ok(failed),
         }
     }
-    if !files.is_empty() {
-        print(table(&rows, plan))?;
-        let written = report::write(&files, &folder, report::Options::default())?;
-        print(format_args!("\nReport: {}", written.page.display()))?;
-    }
-    interrupt::check()?;
-    Ok(failed)
 }
 
 fn new_folder(out: &Path) -> Result<PathBuf> {
@@ -96,66 +175,4 @@ fn new_folder(out: &Path) -> Result<PathBuf> {
         }
         folder = out.join(format!("{name}-{number}"));
     }
-}
-
-fn table(rows: &[(RuntimeKind, Histogram)], plan: &Plan) -> String {
-    fn cell(value: Option<impl ToString>) -> String {
-        value.map_or("-".into(), |value| value.to_string())
-    }
-    let mut lines =
-        vec![["runtime", "load", "min", "avg", "p99", "p99.99", "max"].map(String::from)];
-    let mut cautions: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (kind, histogram) in rows {
-        let (all, notes) = (histogram.combined(), &histogram.notes);
-        let runtime = notes.runtime.as_deref().unwrap_or_default();
-        let mark = match kind {
-            RuntimeKind::Simulated => " (simulated)",
-            RuntimeKind::Interpreter => " (interpreter)",
-            _ => "",
-        };
-        lines.push([
-            format!("{runtime}{mark}"),
-            cell(notes.load.as_ref()),
-            cell(all.min),
-            cell(all.avg.map(|avg| format!("{avg:.1}"))),
-            cell(histogram.percentile(&all, 99.0)),
-            cell(histogram.percentile(&all, 99.99)),
-            cell(all.max),
-        ]);
-        for caution in &notes.cautions {
-            match cautions.iter_mut().find(|known| known.0 == caution) {
-                Some((_, names)) if names.contains(&runtime) => {}
-                Some((_, names)) => names.push(runtime),
-                None => cautions.push((caution, vec![runtime])),
-            }
-        }
-    }
-    let mut text = format!("Wake-up latency in {}, over all CPUs\n\n", plan.unit);
-    for line in &lines {
-        for (column, cell) in line.iter().enumerate() {
-            let width = lines.iter().map(|line| line[column].len()).max();
-            let width = width.unwrap_or(0);
-            text += &match column {
-                0 => format!("{cell:<width$}"),
-                1 => format!("  {cell:<width$}"),
-                _ => format!("  {cell:>width$}"),
-            };
-        }
-        text.push('\n');
-    }
-    text.push('\n');
-    if lines.iter().flatten().any(|cell| cell == "-") {
-        text += "p99 needs 100 wake-ups, and p99.99 needs 10,000.\n";
-    }
-    for (caution, names) in cautions {
-        text += &format!("{}: {}.\n", names.join(", "), caution.trim_end_matches('.'));
-    }
-    if rows.iter().any(|row| row.0 == RuntimeKind::Simulated) {
-        text += "Simulated figures are not hardware costs.\n";
-    }
-    let least = Some(REPRESENTATIVE.as_secs_f64());
-    if rows.iter().any(|row| row.1.notes.duration_seconds < least) {
-        text += "Runs under 15 minutes are not representative.\n";
-    }
-    text
 }

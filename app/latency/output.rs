@@ -1,57 +1,35 @@
-//! What cyclictest prints and writes.
+//! The results in cyclictest's formats.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use sgx_bench_host::realtime;
 use sgx_bench_series::histogram::{Histogram, RunInfo, Status};
 
-use super::{Measured, Plan};
-use sgx_bench_host::realtime;
-use sgx_bench_host::streams::print;
+use super::measure::Measured;
 
-/// The table of threads, which replaces itself on a terminal.
-pub struct Table<'a> {
-    plan: &'a Plan,
-    shown: bool,
-}
-
-impl<'a> Table<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, shown: false }
-    }
-
-    pub fn show(&mut self, statuses: &[Status]) -> Result<()> {
-        let up = match std::mem::replace(&mut self.shown, true) {
-            true => format!("\x1b[{}A", statuses.len() + 2),
-            false => String::new(),
-        };
-        let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
-        print(format_args!(
-            "{up}policy: {}: loadavg: {}          \n\n{}",
-            self.plan.threads[0].policy.name(),
-            load.trim(),
-            lines(self.plan, statuses)
-        ))
-    }
-}
-
-/// The `T:` lines.
-pub fn lines(plan: &Plan, statuses: &[Status]) -> String {
-    let line = |status: &Status| status.line(plan.unit) + "\n";
-    statuses.iter().map(line).collect()
-}
-
-/// The notes, and the histogram unless that is `None`, or else with or without a sum column.
-pub fn text(histogram: &Histogram, sum_column: Option<bool>) -> Result<String> {
+/// The `# sgx-bench` comment lines.
+pub fn notes(histogram: &Histogram) -> Result<String> {
     let mut text = Vec::new();
     histogram.write_notes(&mut text)?;
-    if let Some(sum_column) = sum_column {
-        histogram.write_histogram(&mut text, sum_column)?;
-    }
     Ok(String::from_utf8(text)?)
+}
+
+/// The histogram's rows and the summary below them.
+pub fn rows(histogram: &Histogram, sum_column: bool) -> Result<String> {
+    let mut text = Vec::new();
+    histogram.write_histogram(&mut text, sum_column)?;
+    Ok(String::from_utf8(text)?)
+}
+
+/// A text file with all results: the notes, then the histogram or, without one, the `T:` lines.
+pub fn file(histogram: &Histogram, statuses: &[Status], sum_column: bool) -> Result<String> {
+    let line = |status: &Status| status.line(histogram.unit) + "\n";
+    let figures = match histogram.limit {
+        Some(_) => rows(histogram, sum_column)?,
+        None => statuses.iter().map(line).collect(),
+    };
+    Ok(notes(histogram)? + &figures)
 }
 
 pub fn json(measured: &Measured, return_code: u8) -> Result<String> {
@@ -92,45 +70,6 @@ fn date(time: SystemTime) -> String {
         &text[..4],
         &text[11..19]
     )
-}
-
-/// A file that is opened before the run, so that a bad path does not cost its results, and emptied
-/// only after it, so that a run that fails does not cost the file's.
-pub struct Destination {
-    file: File,
-    path: PathBuf,
-    is_placeholder: bool,
-}
-
-impl Destination {
-    pub fn open(path: &Path) -> Result<Self> {
-        let is_placeholder = fs::symlink_metadata(path).is_err();
-        let file = File::options().append(true).create(true).open(path);
-        Ok(Self {
-            file: file.with_context(|| format!("cannot write {}", path.display()))?,
-            path: path.into(),
-            is_placeholder,
-        })
-    }
-
-    pub fn write(mut self, text: &str) -> Result<()> {
-        self.is_placeholder = false;
-        let mut replace = || -> io::Result<()> {
-            if self.file.metadata()?.is_file() {
-                self.file.set_len(0)?;
-            }
-            self.file.write_all(text.as_bytes())
-        };
-        replace().with_context(|| format!("cannot write {}", self.path.display()))
-    }
-}
-
-impl Drop for Destination {
-    fn drop(&mut self) {
-        if self.is_placeholder {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
 }
 
 #[cfg(test)]

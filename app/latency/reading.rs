@@ -1,33 +1,66 @@
-//! Asking for the `periodic` workload, and checking what it answers.
+//! The tasks that the measuring threads run, and checking their answers.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use sgx_bench_runtimes::{Instance, Work};
 use sgx_bench_series::histogram::{Status, Thread};
-use sgx_bench_workloads::periodic::Schedule;
+use sgx_bench_workloads::periodic::{Samples, Schedule};
 use sgx_bench_workloads::{Answer, Task};
 
-use sgx_bench_runtimes::{Instance, Work};
+use super::plan::{Plan, ThreadPlan};
 
-/// By chance, that many latenesses have a common factor once in a million times.
+/// The chance that this many latencies have a common factor by accident is one in a million.
 const CLOCK_PROBES: u32 = 20;
 const PROBE_INTERVAL: Duration = Duration::from_millis(1);
 
-pub fn task(interval: Duration, relative: bool, buckets: u64, unit_ns: u64) -> Task {
-    let interval_ns = interval.as_nanos() as u64;
-    Schedule {
-        interval_ns,
-        relative,
-        buckets,
-        unit_ns,
+pub fn task(plan: &Plan, thread: &ThreadPlan) -> Task {
+    let (interval_ns, relative) = (thread.interval.as_nanos() as u64, plan.relative);
+    match plan.samples_per_call() {
+        Some(capacity) => Task::from(Samples {
+            interval_ns,
+            relative,
+            phase_ns: thread.phase_ns,
+            capacity,
+        }),
+        None => Task::from(Schedule {
+            interval_ns,
+            relative,
+            buckets: plan.buckets.unwrap_or(0),
+            unit_ns: plan.unit_ns(),
+        }),
     }
-    .into()
 }
 
-/// All that one thread has measured so far.
+/// One wake-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sample {
+    /// By the runtime's clock.
+    pub time_ns: u64,
+    /// In the plan's unit.
+    pub latency: u64,
+}
+
+/// The `count` wake-ups of a thread's latest call, after which it has done `cycles` in all.
+pub fn samples(answer: &Answer, cycles: u64, count: u64, unit_ns: u64) -> Result<Vec<Sample>> {
+    match &answer.evidence[..] {
+        [list] if answer.operations == cycles && list.len() as u64 == count * 16 => {
+            let words: Vec<u64> = words(list).collect();
+            let sample = |&[time_ns, late_ns]: &[u64; 2]| Sample {
+                time_ns,
+                latency: late_ns / unit_ns,
+            };
+            Ok(words.as_chunks().0.iter().map(sample).collect())
+        }
+        _ => bail!("wrong answer: it does not hold {count} wake-ups"),
+    }
+}
+
+/// Everything that one thread has measured so far.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub thread: Thread,
+    thread: Thread,
+    sum: u64,
     latest: u64,
 }
 
@@ -39,7 +72,11 @@ impl Reading {
             overflows: Some(0),
             ..Thread::default()
         };
-        Self { thread, latest: 0 }
+        Self {
+            thread,
+            sum: 0,
+            latest: 0,
+        }
     }
 
     /// `cycles` and `buckets` are what was asked for.
@@ -53,8 +90,7 @@ impl Reading {
         let [summary, counts, overflow_cycles] = &answer.evidence[..] else {
             bail!("it does not have three parts");
         };
-        let [least, greatest, sum, latest, overflows] = words(summary).collect::<Vec<_>>()[..]
-        else {
+        let [min, max, sum, latest, overflows] = words(summary).collect::<Vec<_>>()[..] else {
             bail!("its summary does not have five words");
         };
         ensure!(
@@ -64,19 +100,17 @@ impl Reading {
         if cycles == 0 {
             return Ok(Self::none());
         }
-        let possible = least.saturating_mul(cycles)..=greatest.saturating_mul(cycles);
         ensure!(
-            possible.contains(&sum),
-            "its mean is not between its minimum and maximum"
+            (min.saturating_mul(cycles)..=max.saturating_mul(cycles)).contains(&sum),
+            "its average is not between its minimum and maximum"
         );
         let thread = Thread {
             buckets: (0..).zip(words(counts)).filter(|row| row.1 > 0).collect(),
             overflows: Some(overflows),
             overflow_cycles: words(overflow_cycles).collect(),
             cycles: Some(cycles),
-            min: Some(least),
-            avg: Some(sum as f64 / cycles as f64),
-            max: Some(greatest),
+            min: Some(min),
+            max: Some(max),
             ..Thread::default()
         };
         let counted = thread.samples().saturating_add(overflows);
@@ -84,16 +118,56 @@ impl Reading {
             buckets == 0 || counted == cycles,
             "its histogram holds {counted} of {cycles} wake-ups"
         );
-        Ok(Self { thread, latest })
+        Ok(Self {
+            thread,
+            sum,
+            latest,
+        })
+    }
+
+    /// Counts one wake-up, as the runtime does when it keeps the statistics itself.
+    pub fn add(&mut self, latency: u64, buckets: Option<u64>) {
+        let (cycle, thread) = (self.cycles(), &mut self.thread);
+        match buckets {
+            Some(limit) if latency < limit => *thread.buckets.entry(latency).or_default() += 1,
+            Some(limit) => {
+                *thread.overflows.get_or_insert(0) += 1;
+                if (thread.overflow_cycles.len() as u64) < limit {
+                    thread.overflow_cycles.push(cycle);
+                }
+            }
+            None => {}
+        }
+        thread.min = Some(thread.min.map_or(latency, |min| min.min(latency)));
+        thread.max = thread.max.max(Some(latency));
+        thread.cycles = Some(cycle + 1);
+        (self.sum, self.latest) = (self.sum.saturating_add(latency), latency);
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.thread.cycles.unwrap_or(0)
+    }
+
+    /// With the two decimals that the files keep, so that all outputs start from the same value.
+    fn average(&self) -> Option<f64> {
+        let cycles = self.cycles() as f64;
+        (cycles > 0.0).then(|| (self.sum as f64 / cycles * 100.0).round() / 100.0)
+    }
+
+    pub fn thread(&self) -> Thread {
+        Thread {
+            avg: self.average(),
+            ..self.thread.clone()
+        }
     }
 
     /// The figures of a `T:` line.
     pub fn status(&self) -> Status {
         Status {
-            cycles: self.thread.cycles.unwrap_or(0),
+            cycles: self.cycles(),
             min: self.thread.min.unwrap_or(0),
             latest: self.latest,
-            avg: self.thread.avg.unwrap_or(0.0),
+            avg: self.average().unwrap_or(0.0),
             max: self.thread.max.unwrap_or(0),
             ..Status::default()
         }
@@ -104,10 +178,15 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes)
 }
 
-/// The step of the clock inside: the greatest number that divides every lateness. A library OS may
-/// claim a finer one than it has. This also warms the code that is about to be measured.
+/// The step of the runtime's clock: the greatest common divisor of some latencies. A library OS may
+/// claim a finer clock than it has. This also warms up the code that is about to be measured.
 pub fn clock_resolution_ns(instance: &dyn Instance) -> Result<Option<u64>> {
-    let mut job = instance.prepare(&Work::Task(task(PROBE_INTERVAL, false, 0, 1)))?;
+    let mut job = instance.prepare(&Work::from(Schedule {
+        interval_ns: PROBE_INTERVAL.as_nanos() as u64,
+        relative: false,
+        buckets: 0,
+        unit_ns: 1,
+    }))?;
     let mut step = 0;
     for cycles in 1..=CLOCK_PROBES {
         job.run(1, 1)?;
@@ -134,7 +213,7 @@ mod tests {
     #[test]
     fn an_answer_that_does_not_add_up_is_refused() {
         let right = answer(&[1, 7, 9, 7, 1], &[0, 2]);
-        let thread = Reading::new(&right, 3, 2).unwrap().thread;
+        let thread = Reading::new(&right, 3, 2).unwrap().thread();
         assert_eq!((thread.avg, thread.buckets), (Some(3.0), [(1, 2)].into()));
         assert!(Reading::new(&right, 4, 2).is_err());
         assert!(Reading::new(&right, 3, 3).is_err());
@@ -145,5 +224,16 @@ mod tests {
         ] {
             assert!(Reading::new(&wrong, 3, 2).is_err());
         }
+    }
+
+    #[test]
+    fn single_wake_ups_add_up_to_the_same_reading() {
+        let whole = Reading::new(&answer(&[1, 7, 9, 7, 1], &[0, 2]), 3, 2).unwrap();
+        let mut added = Reading::none();
+        for latency in [1, 1, 7] {
+            added.add(latency, Some(2));
+        }
+        assert_eq!(added.thread(), whole.thread());
+        assert_eq!(added.status(), whole.status());
     }
 }

@@ -8,12 +8,22 @@ use anyhow::{Result, bail};
 use nix::errno::Errno;
 use nix::unistd::{Pid, getpid};
 
-use super::{Member, Plan};
 use sgx_bench_host::realtime::{self, Policy};
 use sgx_bench_host::{cpus, process, status};
 use sgx_bench_runtimes::Instance;
 
+use super::plan::Plan;
+
 const DMA_LATENCY: &str = "/dev/cpu_dma_latency";
+
+/// The kernel's threads behind one measuring thread.
+#[derive(Clone)]
+pub struct KernelThreads {
+    /// There is at least one.
+    pub threads: Vec<Pid>,
+    /// The worker that does the sleeping. All its threads get the same settings.
+    pub worker: Option<Pid>,
+}
 
 /// The settings that were asked for and refused.
 pub struct Refusals {
@@ -55,32 +65,31 @@ pub struct Placed {
     pub priority: i32,
 }
 
-/// Gives the workers the ordinary policy back on drop. Gramine's threads spin for each other as it exits,
-/// which never ends when they have one CPU and one real-time priority.
-pub struct Demotion(pub Vec<Member>);
+/// Returns the workers to the ordinary policy on drop. When Gramine exits, its threads spin until the
+/// others have finished, which never happens if they share a CPU and a real-time priority.
+pub struct Demotion(pub Vec<KernelThreads>);
 
 impl Drop for Demotion {
     fn drop(&mut self) {
-        for thread in self.0.iter().flat_map(worker_threads) {
+        for thread in self.0.iter().flat_map(|one| worker_threads(one.worker)) {
             let _ = realtime::schedule(thread, Policy::Other, 0);
         }
     }
 }
 
-fn worker_threads(member: &Member) -> Vec<Pid> {
-    let family = member
-        .worker
-        .map(process::with_descendants)
-        .unwrap_or_default();
+/// The threads of a worker and of its descendants.
+pub fn worker_threads(worker: Option<Pid>) -> Vec<Pid> {
+    let family = worker.map(process::with_descendants).unwrap_or_default();
     family.into_iter().flat_map(process::threads).collect()
 }
 
-/// A worker's own thread in the host is placed too, so that the pause between two chunks stays short.
-pub fn place(plan: &Plan, members: &[Member], refusals: &mut Refusals) -> Result<Vec<Placed>> {
+/// Applies each thread's CPU, policy and priority. The host thread that drives a worker gets them too,
+/// so that the pause between two calls stays short.
+pub fn place(plan: &Plan, all: &[KernelThreads], refusals: &mut Refusals) -> Result<Vec<Placed>> {
     let mut placed = Vec::new();
-    for (member, wanted) in members.iter().zip(&plan.threads) {
-        let mut threads = worker_threads(member);
-        threads.push(member.thread);
+    for (one, wanted) in all.iter().zip(&plan.threads) {
+        let mut threads = worker_threads(one.worker);
+        threads.extend(&one.threads);
         let schedule = |policy, priority| {
             let mut outcomes = threads
                 .iter()
@@ -113,12 +122,12 @@ pub fn place(plan: &Plan, members: &[Member], refusals: &mut Refusals) -> Result
             schedule(Policy::Other, 0);
             priority = 0;
         }
-        if member.worker.is_some() && priority > 0 {
-            // Where that is allowed, so that it can enforce the time limit on a worker that spins.
-            let _ = realtime::schedule(member.thread, wanted.policy, priority + 1);
+        if one.worker.is_some() && priority > 0 {
+            // A higher priority, if allowed, lets the host enforce the time limit on a spinning worker.
+            let _ = realtime::schedule(one.threads[0], wanted.policy, priority + 1);
         }
         placed.push(Placed {
-            id: member.worker.unwrap_or(member.thread),
+            id: one.worker.unwrap_or(one.threads[0]),
             priority,
         });
     }
@@ -168,25 +177,45 @@ impl Drop for LockedMemory {
     }
 }
 
-/// Keeps the CPUs out of deep idle states until it is dropped, if this user may.
-pub struct Wakefulness(io::Result<File>);
+/// Keeps the CPUs out of deep idle states until it is dropped, if this user is allowed to.
+pub enum LatencyTarget {
+    Held { target_us: i32, _file: File },
+    Refused(io::Error),
+    NotRequested,
+}
 
-impl Wakefulness {
-    pub fn request() -> Self {
-        let opened = File::options().write(true).open(DMA_LATENCY);
-        Self(opened.and_then(|mut file| file.write_all(&0i32.to_ne_bytes()).map(|()| file)))
+impl LatencyTarget {
+    pub fn request(target_us: Option<i32>) -> Self {
+        let hold = |target_us: i32| {
+            let mut file = File::options().write(true).open(DMA_LATENCY)?;
+            file.write_all(&target_us.to_ne_bytes())?;
+            Ok(Self::Held {
+                target_us,
+                _file: file,
+            })
+        };
+        target_us.map_or(Self::NotRequested, |us| {
+            hold(us).unwrap_or_else(Self::Refused)
+        })
     }
 
-    /// cyclictest's line about it.
-    pub fn line(&self) -> Option<String> {
-        let held = self.0.is_ok();
-        held.then(|| format!("# {DMA_LATENCY} set to 0us\n"))
+    /// cyclictest's line about it, or nothing.
+    pub fn line(&self) -> String {
+        match self {
+            Self::Held { target_us, .. } => format!("# {DMA_LATENCY} set to {target_us}us\n"),
+            _ => String::new(),
+        }
     }
 
-    pub(super) fn caution(&self) -> Option<String> {
-        let cause = self.0.as_ref().err()?.kind();
+    pub fn caution(&self) -> Option<String> {
+        let how = match self {
+            Self::Held { target_us: 0, .. } => return None,
+            Self::Held { target_us, .. } => format!("with {DMA_LATENCY} at {target_us} us"),
+            Self::Refused(error) => format!("without holding {DMA_LATENCY} ({})", error.kind()),
+            Self::NotRequested => format!("without holding {DMA_LATENCY}"),
+        };
         Some(format!(
-            "measured without holding {DMA_LATENCY} ({cause}), so deep idle states may add to the latency"
+            "measured {how}, so idle states may add to the latency"
         ))
     }
 }

@@ -1,5 +1,6 @@
 //! Internal to sgx-bench: what an ordinary process offers to a workload, be it the host or a worker.
 
+pub mod clock;
 #[allow(unsafe_code)]
 mod mapping;
 pub mod pipe;

@@ -158,7 +158,7 @@ impl Outside for System {
         retry(
             "clock_gettime",
             // SAFETY: it writes one timespec through the reference.
-            || unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) } as isize,
+            || unsafe { libc::clock_gettime(crate::clock::id(), &mut time) } as isize,
         )?;
         Ok(time.tv_sec as u64 * NANOSECONDS + time.tv_nsec as u64)
     }
@@ -180,8 +180,7 @@ impl Outside for System {
                 null_mut()
             };
             // SAFETY: it reads one timespec, and writes one unless that pointer is null.
-            match unsafe { libc::clock_nanosleep(libc::CLOCK_MONOTONIC, flags, &asked, remaining) }
-            {
+            match unsafe { libc::clock_nanosleep(crate::clock::id(), flags, &asked, remaining) } {
                 libc::EINTR => {}
                 number => return by_number("clock_nanosleep", number),
             }

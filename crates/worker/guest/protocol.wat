@@ -19,11 +19,11 @@
 
 (data (i32.const 256) "@sgx-bench:")
 (data (i32.const 272) "0123456789abcdef")
-(data (i32.const 288) "empty\ncall_out\ntouch\nperiodic")
 (data (i32.const 320) "the request is malformed")
 (data (i32.const 352) "no workload is prepared")
 (data (i32.const 384) "WASI cannot lock memory")
 (data (i32.const 416) "there is no such workload")
+(data (i32.const 896) "empty\ncall_out\ntouch\nperiodic\nperiodic/samples")
 
 (global $input_at (mut i32) (i32.const 0))
 (global $input_end (mut i32) (i32.const 0))
@@ -48,7 +48,7 @@
   (loop $more
     (local.set $byte (call $next_byte))
     (if (i32.lt_s (local.get $byte) (i32.const 0)) (then (return (i32.const -1))))
-    ;; White space is passed over, and so is what would not fit.
+    ;; White space is skipped, and so is anything that would not fit.
     (if (i32.and (i32.gt_u (local.get $byte) (i32.const 32)) (i32.lt_u (local.get $digits) (i32.const 2048)))
       (then
         (local.set $at (i32.shr_u (local.get $digits) (i32.const 1)))
@@ -100,7 +100,7 @@
     (call $put_byte (i32.load8_u (local.get $at)))
     (br_if $more (i32.load8_u (local.tee $at (i32.add (local.get $at) (i32.const 1)))))))
 
-;; Begins a reply: of success for 0, and otherwise of failure, with the text at that address.
+;; Begins a reply. 0 means success, and any other value is the address of an error message.
 (func $reply (param $failure i32)
   (i64.store (i32.const 4096) (i64.load (i32.const 256)))
   (i32.store (i32.const 4104) (i32.load (i32.const 264)))
@@ -111,7 +111,7 @@
 ;; The number, from 1, of the workload whose name follows the request's four arguments, or 0.
 (func $named_workload (param $length i32) (result i32)
   (local $listed i32) (local $at i32) (local $number i32) (local $same i32) (local $byte i32)
-  (local.set $listed (i32.const 288))
+  (local.set $listed (i32.const 896))
   (loop $names
     (local.set $number (i32.add (local.get $number) (i32.const 1)))
     (local.set $at (i32.const 34))
@@ -156,7 +156,7 @@
                 (call $reply (i32.const 0))
                 ;; The protocol's version.
                 (call $put_word (i64.const 1))
-                (return (call $put_text (i32.const 288))))
+                (return (call $put_text (i32.const 896))))
               (local.set $workload (call $named_workload (local.get $length)))
               (if (i32.eqz (local.get $workload)) (then (return (call $reply (i32.const 416)))))
               (return (call $reply (call $prepare (local.get $slot) (local.get $workload) (i32.const 1026)))))

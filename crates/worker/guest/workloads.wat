@@ -1,6 +1,6 @@
 ;; The guest's slots, their memory, and the workloads that are one call each.
 ;;
-;; A slot:  0  the workload: 0 none, 1 empty, 2 call_out, 3 touch, 4 periodic
+;; A slot:  0  the workload: 0 none, 1 empty, 2 call_out, 3 touch, 4 periodic, 5 periodic/samples
 ;;          4  the address of its memory
 ;;          8  the operations that are done
 ;;         16  the task's four arguments
@@ -12,7 +12,7 @@
 (data (i32.const 496) "a call into WASI failed")
 
 (global $prepared (mut i32) (i32.const 0))
-;; Memory is given out upwards, and all taken back when no slot is in use.
+;; Memory is allocated upwards, and all of it is freed when no slot is in use.
 (global $free (mut i64) (i64.const 65536))
 
 ;; Whole pages of 4 KiB, not cleared. Returns 0 when there is no room.
@@ -56,6 +56,8 @@
     (then (local.set $failure (call $prepare_touch (local.get $slot)))))
   (if (i32.eq (local.get $workload) (i32.const 4))
     (then (local.set $failure (call $prepare_periodic (local.get $slot)))))
+  (if (i32.eq (local.get $workload) (i32.const 5))
+    (then (local.set $failure (call $prepare_samples (local.get $slot)))))
   (if (i32.eqz (local.get $failure))
     (then
       (i32.store (local.get $slot) (local.get $workload))
@@ -65,6 +67,8 @@
 (func $run (param $slot i32) (param $operations i64) (result i32)
   (local $done i64) (local $end i64)
   (if (i64.eqz (local.get $operations)) (then (return (i32.const 0))))
+  (if (i32.eq (i32.load (local.get $slot)) (i32.const 5))
+    (then (return (call $run_samples (local.get $slot) (local.get $operations)))))
   (local.set $done (i64.load offset=8 (local.get $slot)))
   (local.set $end (i64.add (local.get $done) (local.get $operations)))
   (block $count
@@ -77,7 +81,7 @@
             (br_if $more (i64.ne (local.tee $done (i64.add (local.get $done) (i64.const 1))) (local.get $end))))
           (br $count))
         (loop $more
-          ;; Of WASI's calls this one does least, and makes no system call.
+          ;; This is WASI's cheapest call, and it makes no system call.
           (if (call $args_sizes_get (i32.const 0) (i32.const 4)) (then (return (i32.const 496))))
           (br_if $more (i64.ne (local.tee $done (i64.add (local.get $done) (i64.const 1))) (local.get $end))))
         (br $count))
@@ -93,4 +97,6 @@
   (call $reply (i32.const 0))
   (call $put_word (i64.load offset=8 (local.get $slot)))
   (if (i32.eq (i32.load (local.get $slot)) (i32.const 4))
-    (then (call $put_periodic_evidence (local.get $slot)))))
+    (then (call $put_periodic_evidence (local.get $slot))))
+  (if (i32.eq (i32.load (local.get $slot)) (i32.const 5))
+    (then (call $put_list (i32.load offset=4 (local.get $slot)) (i64.load offset=48 (local.get $slot))))))

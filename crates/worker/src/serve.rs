@@ -62,7 +62,7 @@ impl Worker<'_> {
             }
             (Request::Prepare(task), workload) => {
                 *workload = None;
-                *workload = Some(workloads::prepare(self.lists, &task, self.system)?);
+                *workload = Some(crate::modifiers::prepare(self.lists, task, self.system)?);
             }
             (Request::Run(operations), Some(workload)) => {
                 let start = Instant::now();

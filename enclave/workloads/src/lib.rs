@@ -48,6 +48,7 @@ pub const BASIC: &List = &[
     ("first_touch", memory::first_touch),
     ("overwrite", memory::overwrite),
     ("periodic", periodic::periodic),
+    ("periodic/samples", periodic::samples),
     ("histogram/plain", histogram::plain),
     ("histogram/unrolled", histogram::unrolled),
     (locks::Waiting::Spinning.workload(), locks::spinning),

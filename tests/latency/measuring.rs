@@ -1,124 +1,12 @@
-//! `latency` and `latency-matrix`, as a user runs them.
-
-mod support;
+//! Measuring in each kind of runtime, with real-time settings and under loads.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use serde_json::Value;
-use support::{ENCLAVE, Ran, TestDir, eventually, has_tool, on_path, skipped};
+use nix::sys::signal::Signal;
 
-fn words(line: &str) -> Vec<&str> {
-    line.split(' ').collect()
-}
-
-fn latency(dir: &TestDir, line: &str) -> Ran {
-    dir.run(&words(&format!("latency {line}")))
-}
-
-fn summary(dir: &TestDir, file: &str) -> Value {
-    serde_json::from_str(&dir.run(&["histogram", file, "--json"]).exits(0).out).unwrap()
-}
-
-fn may_use_real_time() -> bool {
-    let tried = Command::new("chrt").args(["-f", "10", "true"]).output();
-    let may = tried.is_ok_and(|output| output.status.success());
-    if !may {
-        skipped("this user may not use real-time priorities");
-    }
-    may
-}
-
-/// The command, without the rights to real-time priorities and locked memory.
-fn unprivileged(dir: &TestDir, line: &str) -> Command {
-    let is_root = own_status("Uid").starts_with("0\t");
-    let drop = "setpriv --bounding-set=-sys_nice,-ipc_lock";
-    let script = format!(
-        "ulimit -r 0; ulimit -l 64; exec {} \"$@\"",
-        if is_root { drop } else { "" }
-    );
-    let mut command = Command::new("bash");
-    command.args(["-c", &script, "bash", env!("CARGO_BIN_EXE_sgx-bench")]);
-    command
-        .args(words(line))
-        .current_dir(dir.path(""))
-        .env("TMPDIR", dir.path(""));
-    command
-}
-
-fn own_status(name: &str) -> String {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(name));
-    line.unwrap().trim_start_matches([':', '\t']).into()
-}
-
-/// Puts scripts in the stressors' place, and returns the PATH that finds them first.
-fn stressors(dir: &TestDir, body: &str) -> String {
-    fs::create_dir(dir.path("bin")).unwrap();
-    fs::write(dir.path("script"), format!("#!/bin/sh\n{body}\n")).unwrap();
-    fs::set_permissions(dir.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
-    for name in ["bin/hackbench", "bin/stress-ng"] {
-        // By another process, as a file that this one has had open for writing may still be busy.
-        let mut copy = Command::new("cp");
-        assert!(
-            copy.args([dir.path("script"), dir.path(name)])
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-    format!(
-        "{}:{}",
-        dir.path("bin").display(),
-        std::env::var("PATH").unwrap()
-    )
-}
-
-/// A run that is killed if its test fails.
-struct Running(Child);
-
-impl Running {
-    fn start(dir: &TestDir, command: &mut Command) -> Self {
-        let output = fs::File::create(dir.path("out")).unwrap();
-        Self(
-            command
-                .stdout(output)
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        )
-    }
-
-    /// Waits until a measuring thread has slept a few times.
-    fn measuring(self, sleeps: u64) -> Self {
-        eventually("a thread measures", || {
-            let threads = fs::read_dir(format!("/proc/{}/task", self.0.id())).unwrap();
-            threads.flatten().any(|thread| {
-                let status = fs::read_to_string(thread.path().join("status")).unwrap_or_default();
-                let mut lines = status.lines();
-                let count = lines.find_map(|line| line.strip_prefix("voluntary_ctxt_switches:\t"));
-                status.starts_with("Name:\tlatency\n")
-                    && count.is_some_and(|count| count.parse::<u64>().unwrap() >= sleeps)
-            })
-        });
-        self
-    }
-
-    fn end_with(mut self, signal: Signal) -> Option<i32> {
-        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
-        self.0.wait().unwrap().code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
+use crate::helpers::*;
+use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool, on_path, skipped};
 
 #[test]
 fn every_wake_up_is_counted_in_each_kind_of_runtime() {
@@ -154,7 +42,9 @@ fn the_output_has_the_lines_of_the_real_cyclictest() {
     }
     // Figures differ from run to run, and with them the padding.
     let shape = |text: &str| -> Vec<String> {
-        let figure = regex::Regex::new(r"(\(|C:|Min:|Act:|Avg:|Max:) *\d+|\d{5,}").unwrap();
+        let figure =
+            regex::Regex::new(r"(\(|C:|Min:|Act:|Avg:|Max:|Spike:|TS:|thread:|value:) *\d+|\d{5,}")
+                .unwrap();
         let lines = text.lines().filter(|line| !line.starts_with("# sgx-bench"));
         lines
             .map(|line| figure.replace_all(line, "${1}N").into())
@@ -168,6 +58,9 @@ fn the_output_has_the_lines_of_the_real_cyclictest() {
         "-q -t3 -p5 --priospread -l 20",
         "-q -t 2 -a --policy=rr -i 300 -d 50 -l20",
         "-q -t1 -N -h 4 -l 30",
+        "-qu -l 5 --latency 7 -A -c 1",
+        "-q -N -l 3 --spike 1 -b 2000000000 --default-system",
+        "-q -N -l 30 -b 1 -h 3 --laptop",
         "-q --threads=2 -N --histofall=3 --loops=3000 --interval=100",
     ] {
         let real = Ran::from(Command::new("cyclictest").args(words(line))).exits(0);
@@ -187,12 +80,12 @@ fn bad_input_is_refused_and_leaves_files_alone() {
         ("-D soon", "a time is"),
         ("-t 5000", "at most"),
         ("-a 0,1000", "CPU 1000 does not exist"),
-        ("-a 3-1", "no list of CPUs"),
+        ("-a 3-1", "list of CPUs"),
         ("--policy fast", "--policy"),
         ("--stress disk", "--stress"),
         ("--histfile h", "needs a histogram"),
-        ("-h 9 --histfile new --json no/such", "cannot write"),
-        ("-h 9 --histfile kept --json no/such", "cannot write"),
+        ("-h 9 --histfile new --json kept/below", "cannot write"),
+        ("-h 9 --histfile kept --json kept/below", "cannot write"),
         ("--runtime nonesuch", "no runtime named"),
         ("--runtime native --runtime native-worker", "one runtime"),
     ] {
@@ -288,38 +181,6 @@ fn the_real_stressors_take_their_arguments() {
             let ran = latency(&dir, &format!("-q -l 20 --stress {load}")).exits(0);
             assert!(ran.out.contains(&format!("load: {load}")) && ran.err.contains(tool));
             assert_eq!(dir.processes(), [""; 0]);
-        }
-    }
-}
-
-#[test]
-fn the_matrix_says_what_an_ordinary_user_was_refused() {
-    if !has_tool("setpriv") {
-        return;
-    }
-    let dir = TestDir::new();
-    let line = "latency-matrix --duration 100ms --runtime native-worker --out o";
-    let path = stressors(&dir, "exec sleep 600");
-    let ran = Ran::from(unprivileged(&dir, line).env("PATH", path)).exits(0);
-    let folder = fs::read_dir(dir.path("o"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    let page = fs::read_to_string(folder.join("index.html")).unwrap();
-    for said in [
-        "without real-time priority",
-        "without memory locking",
-        "not representative",
-    ] {
-        assert!(ran.out.contains(said) && page.contains(said), "{said}");
-    }
-    for runtime in ["native", ENCLAVE, "native-worker"] {
-        for load in ["idle", "hackbench", "irq", "vm"] {
-            let file = folder.join(format!("{runtime}_{load}.ct"));
-            let summary = summary(&dir, file.to_str().unwrap());
-            assert!(summary["runtime"] == runtime && summary["load"] == load);
         }
     }
 }
