@@ -6,9 +6,10 @@ use std::time::Duration;
 use sgx_bench_analysis::findings::phrases::time;
 use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{Only, Shape, Suite};
+use sgx_bench_record::Role;
 use sgx_bench_runtimes::Capabilities;
 use sgx_bench_text::units;
-use sgx_bench_workloads::locks::{Guarded, Lock, Waiting};
+use sgx_bench_workloads::locks::{Contend, Guarded, Lock, Waiting};
 use sgx_bench_workloads::{List, Result};
 
 /// Long enough to hide the start of the threads.
@@ -27,7 +28,9 @@ impl Lock for StandardMutex {
 static SHARED: Guarded<StandardMutex> = Guarded::new(StandardMutex(Mutex::new(())));
 
 /// What native code runs in place of the SDK's mutex.
-pub const BASELINES: &List = &[(Waiting::Sleeping.workload(), |_, _| SHARED.contend())];
+pub const BASELINES: &List = &[(Waiting::Sleeping.workload(), |[threads, ..], _| {
+    SHARED.contend(threads)
+})];
 
 pub fn benchmarks(suite: &mut Suite) {
     let counts = suite.sweeps.thread_counts();
@@ -39,11 +42,12 @@ pub fn benchmarks(suite: &mut Suite) {
         ("spinning", Waiting::Spinning, Capabilities::empty()),
     ] {
         for &threads in &counts {
-            group
-                .bench_function(variant, waiting)
-                .threads(threads)
-                .shape(Shape::ThreadLoops)
-                .uses(uses);
+            let case = group.bench_function(variant, Contend { waiting, threads });
+            case.threads(threads).shape(Shape::ThreadLoops).uses(uses);
+            if threads > 1 {
+                // The fastest round is only the one in which the threads met least.
+                case.role(Role::RandomTime);
+            }
         }
     }
 }
@@ -55,7 +59,7 @@ fn contention(results: Results) -> Option<String> {
     let (threads, _) = mutex.sized().filter(|(threads, _)| *threads > 1)?;
     let spin_lock = results.at_size("mutex_contended/spinning", threads)?;
     Some(format!(
-        "With {threads} threads a mutex takes {} and {} OCALLs, and a spin lock {}.",
+        "Median of {threads} threads: a mutex takes {} and {} OCALLs, a spin lock {}.",
         time(mutex),
         units::count(mutex.ocalls?),
         time(spin_lock)

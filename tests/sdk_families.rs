@@ -45,7 +45,7 @@ fn locks_loop_inside_and_only_a_contended_mutex_may_make_ocalls() {
         assert!(sleeps || found["ocalls"] == 0.0, "{found}");
     }
     let contended = results.iter().any(|found| found["size"] != 1);
-    assert_eq!(out.contains("threads a mutex takes"), contended, "{out}");
+    assert_eq!(out.contains("threads: a mutex takes"), contended, "{out}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Sealing, reports, locks and the histogram inside the enclave.
 
 use sgx_bench_workloads::histogram::Loop;
-use sgx_bench_workloads::locks::Waiting;
+use sgx_bench_workloads::locks::{Contend, Waiting};
 use sgx_bench_workloads::sealing::Operation;
 
 use super::*;
@@ -44,16 +44,19 @@ fn each_operation_is_checked_and_its_instructions_are_counted() {
     }
 }
 
+fn locking(waiting: Waiting, threads: u64) -> Work {
+    Contend { waiting, threads }.into()
+}
+
 #[test]
 fn only_a_contended_mutex_makes_ocalls() {
     const LOCKS: u64 = 20_000;
     let runtime = standard();
     let instance = EnclaveInstance::new(handle(&runtime, &Needs::default()));
     let ocalls = |waiting: Waiting, threads| -> u64 {
-        let jobs = (0..threads).map(|_| instance.prepare(&waiting.into()).unwrap());
-        let (jobs, start) = (Vec::from_iter(jobs), std::sync::Barrier::new(threads));
+        let jobs = (0..threads).map(|_| instance.prepare(&locking(waiting, threads)).unwrap());
+        let jobs = Vec::from_iter(jobs);
         let contend = |mut job: Box<dyn Job>| {
-            start.wait();
             let ocalls = job.run(1, LOCKS).unwrap().counts.ocalls;
             assert_eq!(job.answer().unwrap().operations, LOCKS);
             ocalls
@@ -64,9 +67,9 @@ fn only_a_contended_mutex_makes_ocalls() {
         })
     };
     assert_eq!(ocalls(Waiting::Sleeping, 1), 0);
-    assert_eq!(ocalls(Waiting::Spinning, 3), 0);
-    // On a busy machine the threads may run one after another, and meet only when one is preempted.
-    assert!((0..5000).any(|_| ocalls(Waiting::Sleeping, 3) >= 2));
+    assert_eq!(ocalls(Waiting::Spinning, 2), 0);
+    // On one CPU the threads run one after another, and meet only when one is preempted.
+    assert!((0..5000).any(|_| ocalls(Waiting::Sleeping, 2) >= 2));
 }
 
 #[test]
@@ -74,8 +77,8 @@ fn an_image_without_the_sdk_feature_skips_its_workloads() {
     let runtime = probes();
     runtime.start().unwrap();
     let refusal = |work: Work| runtime.refusal(&work, &Needs::default());
-    for work in [Operation::Seal(64).into(), Waiting::Sleeping.into()] {
+    for work in [Operation::Seal(64).into(), locking(Waiting::Sleeping, 1)] {
         assert!(refusal(work).unwrap().contains("without this workload"));
     }
-    assert_eq!(refusal(Waiting::Spinning.into()), None);
+    assert_eq!(refusal(locking(Waiting::Spinning, 1)), None);
 }

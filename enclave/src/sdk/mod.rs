@@ -32,6 +32,6 @@ pub const WORKLOADS: &List = &[
     #[cfg(feature = "image")]
     (
         sgx_bench_workloads::locks::Waiting::Sleeping.workload(),
-        |_, _| mutex::SHARED.contend(),
+        |[threads, ..], _| mutex::SHARED.contend(threads),
     ),
 ];

@@ -33,7 +33,7 @@ impl Counts {
             cpus => cpus as u64,
         };
         let threads = match result.sized() {
-            Some((threads, SizeUnit::Threads)) if role == Role::Parallel => threads.clamp(1, cpus),
+            Some((threads, SizeUnit::Threads)) => threads.clamp(1, cpus),
             _ => 1,
         };
         let moved = result.bytes_per_operation.or_else(|| size_bytes(result));

@@ -28,6 +28,9 @@ impl Split {
                 | Role::SwitchlessEcall
                 | Role::SwitchlessOcall
                 | Role::Parallel
+        ) && !matches!(
+            result.sized(),
+            Some((2.., sgx_bench_record::SizeUnit::Threads))
         );
         if !is_split || record.kind(&result.runtime) != RuntimeKind::Hardware {
             return None;
