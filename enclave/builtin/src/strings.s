@@ -137,11 +137,51 @@ function memset
     .cfi_endproc
     .size memset, . - memset
 
+/* Sixteen bytes at a time, then four, then one. A last block overlaps the one before it. */
 function bcmp
 function memcmp
     .cfi_startproc
     xor ecx, ecx
-.Lcompare_next:
+    cmp rdx, 16
+    jb .Lcompare_under_16
+    sub rdx, 16
+.Lcompare_block:
+    movups xmm0, [rdi + rcx]
+    movups xmm1, [rsi + rcx]
+    pcmpeqb xmm0, xmm1
+    pmovmskb eax, xmm0
+    xor eax, 0xFFFF
+    jnz .Lcompare_found
+    cmp rcx, rdx
+    je .Lcompare_done
+    add rcx, 16
+    cmp rcx, rdx
+    cmova rcx, rdx
+    jmp .Lcompare_block
+.Lcompare_under_16:
+    cmp edx, 4
+    jb .Lcompare_byte
+    sub edx, 4
+.Lcompare_word:
+    mov eax, [rdi + rcx]
+    xor eax, [rsi + rcx]
+    jnz .Lcompare_found_bit
+    cmp ecx, edx
+    je .Lcompare_done
+    add ecx, 4
+    cmp ecx, edx
+    cmova ecx, edx
+    jmp .Lcompare_word
+.Lcompare_found_bit:
+    bsf eax, eax
+    shr eax, 3
+    jmp .Lcompare_at
+.Lcompare_found:
+    bsf eax, eax
+.Lcompare_at:
+    add rcx, rax
+    lea rdx, [rcx + 1]
+.Lcompare_byte:
     xor eax, eax
     cmp rcx, rdx
     je .Lcompare_done
@@ -149,20 +189,33 @@ function memcmp
     movzx r8d, byte ptr [rsi + rcx]
     inc rcx
     sub eax, r8d
-    jz .Lcompare_next
+    jz .Lcompare_byte
 .Lcompare_done:
     ret
     .cfi_endproc
     .size memcmp, . - memcmp
     .size bcmp, . - bcmp
 
+/* It reads aligned blocks, which never reach into a page that the string is not in. */
 function strlen
     .cfi_startproc
-    mov rax, -1
-.Llength_next:
-    inc rax
-    cmp byte ptr [rdi + rax], 0
-    jne .Llength_next
+    mov rax, rdi
+    and rax, -16
+    mov ecx, edi
+    and ecx, 15
+    mov edx, -1
+    shl edx, cl
+.Llength_block:
+    pxor xmm0, xmm0
+    pcmpeqb xmm0, [rax]
+    pmovmskb ecx, xmm0
+    add rax, 16
+    and ecx, edx
+    mov edx, -1
+    jz .Llength_block
+    bsf ecx, ecx
+    lea rax, [rax + rcx - 16]
+    sub rax, rdi
     ret
     .cfi_endproc
     .size strlen, . - strlen
