@@ -6,6 +6,8 @@ mod cargo;
 mod fresh;
 #[path = "build/images.rs"]
 mod images;
+#[path = "build/own.rs"]
+mod own;
 #[path = "build/programs.rs"]
 mod programs;
 
@@ -86,6 +88,7 @@ fn build() -> Result<()> {
         "Cargo.lock",
         "Cargo.toml",
         "enclave",
+        "crates/libc",
         "crates/worker",
         "crates/system",
     ];

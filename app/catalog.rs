@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use sgx_bench_harness::{Catalog, Filter, Scope, Selection};
+use sgx_bench_own::link::Parts;
 use sgx_bench_runtimes::{Assets, Backend, Programs};
 
-use crate::{benches, cpu_features};
+use crate::{benches, cpu_features, own};
 
 /// The name of the enclave runtime that this build holds.
 pub const BUILT: &str = env!("SGX_BENCH_RUNTIME");
@@ -44,14 +45,31 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
         #[cfg(not(feature = "wamr"))]
         wamr: None,
     },
-    workloads: [sgx_bench_workloads::ALL, benches::BASELINES]
-        .concat()
-        .leak(),
+    workloads: [
+        sgx_bench_workloads::ALL,
+        benches::BASELINES,
+        &[sgx_bench_system::own::WORKLOADS],
+    ]
+    .concat()
+    .leak(),
     initialise: || {
         sgx_bench_workloads::crypto::openssl::initialise().map_err(|error| anyhow!(error.0))
     },
     cpu_features: cpu_features::of_this_cpu,
 });
+
+/// What this build needs to link a user's own code.
+pub fn own_build() -> own::Build {
+    own::Build {
+        assets: &ASSETS,
+        parts: Parts {
+            enclave: built!("own-enclave.o"),
+            builtin: built!("own-builtin.o"),
+            libc: built!("own-libc.o"),
+            math: built!("own-math.o"),
+        },
+    }
+}
 
 pub fn select(scope: &Scope, filter: &Filter) -> Result<Selection> {
     Selection::new(&catalog(), scope, filter)

@@ -9,6 +9,7 @@ mod cli;
 #[allow(unsafe_code)]
 mod cpu_features;
 mod latency;
+mod own;
 mod run;
 mod soak;
 #[cfg(test)]

@@ -4,6 +4,7 @@ pub mod crypto;
 mod ecall;
 mod epc;
 pub mod locks;
+pub mod own;
 mod pipe;
 pub mod sealing;
 mod spawn;
@@ -51,3 +52,6 @@ pub fn soak_filter(keep_enclave: bool) -> &'static str {
         "^epc_lifecycle/"
     }
 }
+
+/// What runs beside a user's own benchmarks.
+pub const BESIDE_OWN: &[Family] = &[("control", crypto::control), ("ecall", ecall::empty_calls)];

@@ -12,6 +12,7 @@ use sgx_bench_machine::{Limits, Mode, online_cpus};
 
 use crate::cargo::Cargo;
 use crate::fresh::unless_fresh;
+use crate::own;
 
 pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Result<()> {
     let builtin = || cargo.static_library("sgx-bench-builtin", "embedded-whole", "runtime");
@@ -46,6 +47,8 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
             _ => link::enclave(&[&archive], &trusted, &image),
         })?;
     }
+
+    own::build(cargo, &trusted, out_dir)?;
 
     let loader = out_dir.join("loader.so");
     match mode {

@@ -116,6 +116,7 @@ pub fn execute() -> Result<Outcome> {
             pattern: filter,
             exact,
         },
+        (!given("list")).then_some(settings.timeout),
         |selection| {
             if given("list") {
                 list(selection, ": benchmark")

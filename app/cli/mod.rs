@@ -8,6 +8,7 @@ mod inspect;
 mod latency;
 mod manual;
 mod outcome;
+mod own;
 mod run;
 mod soak;
 mod values;
@@ -28,6 +29,7 @@ Examples:
   sgx-bench doctor                          Can this machine run SGX, and measure well?
   sgx-bench run --quick                     Every benchmark, briefly
   sgx-bench run --family crypto --cpu 2     OpenSSL against ring, on one CPU
+  sgx-bench init; sgx-bench run --crate .   Your own Rust code, natively and in the enclave
   sgx-bench latency -m -p 90 -D 1m -h 1000  Wake-up latency, as cyclictest gives it
   sgx-bench soak --duration 6h              Does an enclave slow down over hours?
   sgx-bench estimate run.json               What would a simulated run cost on hardware?
@@ -42,6 +44,8 @@ Exit status: 0 fine, 1 a finding, 2 bad usage, bad input or a missing prerequisi
 enum Command {
     Run(run::Run),
     List(run::List),
+    Init(own::Init),
+    Header(own::Header),
     Doctor(inspect::Doctor),
     Audit(inspect::Audit),
     Compare(files::Compare),
@@ -58,6 +62,8 @@ enum Command {
     Man(manual::Man),
     #[command(name = crate::latency::guard::COMMAND, hide = true)]
     StressGuard(latency::Guard),
+    #[command(name = sgx_bench_own::probe::COMMAND, hide = true)]
+    Probe(own::Probe),
 }
 
 /// The `sgx-bench` program.
@@ -65,6 +71,9 @@ pub fn main() -> ExitCode {
     exit_status(|| match Command::try_parse()? {
         Command::Run(command) => command.execute(),
         Command::List(command) => command.execute(),
+        Command::Init(command) => command.execute(),
+        Command::Header(command) => command.execute(),
+        Command::Probe(command) => command.execute(),
         Command::Doctor(command) => command.execute(),
         Command::Audit(command) => command.execute(),
         Command::Compare(command) => command.execute(),

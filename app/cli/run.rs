@@ -5,20 +5,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sgx_bench_harness::rounds::{self, Action};
-use sgx_bench_harness::{Filter, Pace, Scope, Selection};
+use sgx_bench_harness::{Filter, Pace, Selection};
 use sgx_bench_host::interrupt;
 use sgx_bench_host::streams::print;
 
 use super::outcome::Outcome;
 use super::values::{seconds, time_above_zero};
-use crate::catalog;
 use crate::run::{self, Settings};
+use crate::{catalog, own};
 
 /// Measure, print a table and a summary, and write a record and a report
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   sgx-bench run --quick
+  sgx-bench run --crate .
   sgx-bench run 'keygen|sign' --record before.json
   sgx-bench run --family pipe --runtime gramine-direct")]
 pub struct Run {
@@ -103,17 +104,36 @@ impl Options {
     }
 }
 
+/// The options that choose benchmarks, the suite's or the user's.
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct Scope {
+    #[command(flatten)]
+    pub suite: sgx_bench_harness::Scope,
+
+    #[command(flatten)]
+    pub own: own::Options,
+}
+
 /// Makes the selection and hands it to `command`, unless this process has been started for a round.
+/// A command that only lists gives no `timeout`.
 pub fn with_selection(
     scope: &Scope,
     filter: &Filter,
+    timeout: Option<Duration>,
     command: impl FnOnce(&Selection) -> Result<Outcome>,
 ) -> Result<Outcome> {
+    let select = || match scope.own.is_given() {
+        true => scope
+            .own
+            .select(&catalog::own_build(), &scope.suite, filter, timeout),
+        false => catalog::select(&scope.suite, filter),
+    };
     if rounds::is_round() {
-        return rounds::serve(&catalog::select(scope, filter)?).map(|()| Outcome::Fine);
+        return rounds::serve(&select()?).map(|()| Outcome::Fine);
     }
     interrupt::catch()?;
-    command(&catalog::select(scope, filter)?)
+    command(&select()?)
 }
 
 impl Run {
@@ -122,6 +142,7 @@ impl Run {
         with_selection(
             &options.scope,
             &Filter::new(filter.as_deref()),
+            Some(options.timeout),
             |selection| options.execute(selection, &options.settings()),
         )
     }
@@ -143,6 +164,7 @@ impl List {
         with_selection(
             &self.scope,
             &Filter::new(self.filter.as_deref()),
+            None,
             |selection| list(selection, ""),
         )
     }

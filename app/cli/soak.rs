@@ -6,11 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::outcome::Outcome;
-use super::run::with_selection;
+use super::run::{Scope, with_selection};
 use crate::benches;
 use crate::soak::{self, Settings};
 use sgx_bench_harness::Filter;
-use sgx_bench_harness::Scope;
 
 /// Repeat benchmarks for hours, each round in a fresh process, and say whether they slow down
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ Examples:
   sgx-bench soak --duration 30m --keep-enclave 'keygen/openssl'")]
 pub struct Soak {
     /// A regular expression over benchmark ids [default: an enclave's whole life cycle, or with
-    /// --keep-enclave, key creation with OpenSSL]
+    /// --keep-enclave, key creation with OpenSSL; with --crate or --library, all your own]
     filter: Option<String>,
 
     /// How long to go on, such as 6h
@@ -51,7 +50,7 @@ pub struct Soak {
 }
 
 impl Soak {
-    pub fn execute(self) -> Result<Outcome> {
+    pub fn execute(mut self) -> Result<Outcome> {
         let settings = Settings {
             duration: self.duration,
             log: self.log,
@@ -59,13 +58,15 @@ impl Soak {
             keep_enclave: self.keep_enclave,
             timeout: self.timeout,
         };
-        let default = self
-            .scope
-            .family
-            .is_empty()
-            .then(|| benches::soak_filter(self.keep_enclave));
+        let (family, mut default) = (&mut self.scope.suite.family, None);
+        if self.filter.is_none() && family.is_empty() {
+            match self.scope.own.is_given() {
+                true => family.push(benches::own::FAMILY.into()),
+                false => default = Some(benches::soak_filter(self.keep_enclave)),
+            }
+        }
         let filter = Filter::new(self.filter.as_deref().or(default));
-        with_selection(&self.scope, &filter, |selection| {
+        with_selection(&self.scope, &filter, Some(self.timeout), |selection| {
             soak::run(selection, settings).map(Outcome::finding_if)
         })
     }

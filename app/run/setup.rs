@@ -5,13 +5,13 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use sgx_bench_machine::Facts;
 use sgx_bench_record::Record;
-use sgx_bench_record::{Build, FORMAT, Machine};
+use sgx_bench_record::{Build, FORMAT, Machine, RuntimeInfo};
 
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::tails::clock_ns;
 use sgx_bench_host::{cpus, interrupt};
 use sgx_bench_runtimes::Backend;
-use sgx_bench_runtimes::NATIVE;
+use sgx_bench_runtimes::{NATIVE, Runtime};
 
 /// Packages and signs all that the selection needs, once for all rounds, and returns a record without results.
 pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
@@ -38,9 +38,7 @@ pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
         .iter()
         .filter(|runtime| in_use.contains(&runtime.name()));
     let runtimes = runtimes.map(|runtime| {
-        runtime
-            .package()
-            .with_context(|| format!("cannot run {}", runtime.name()))
+        describe(&**runtime, selection).with_context(|| format!("cannot run {}", runtime.name()))
     });
     let runtimes = runtimes.collect::<Result<_>>()?;
     if selection.runtimes.scratch.assets.backend != Backend::Builtin {
@@ -66,6 +64,25 @@ pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
         criterion_dir: None,
         results: Vec::new(),
     })
+}
+
+/// For a user's own code, an enclave's settings are those of the benchmark with the largest heap.
+fn describe(runtime: &dyn Runtime, selection: &Selection) -> Result<RuntimeInfo> {
+    let mut info = runtime.package()?;
+    let needs = selection
+        .chosen
+        .iter()
+        .map(|benchmark| &benchmark.case.needs);
+    let linked = needs.filter_map(|needs| Some((needs.linked?.heap_bytes, needs)));
+    if let Some((_, needs)) = linked.max_by_key(|(heap_bytes, _)| *heap_bytes) {
+        info.settings.extend(runtime.settings(needs)?);
+    }
+    if runtime.name() == NATIVE {
+        let facts = selection.facts.iter();
+        info.settings
+            .extend(facts.map(|(name, fact)| (name.to_string(), fact.as_str().into())));
+    }
+    Ok(info)
 }
 
 fn machine(facts: Facts) -> Machine {

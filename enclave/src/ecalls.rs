@@ -17,6 +17,8 @@ use crate::{cpu, trts};
 
 /// The workloads that only an enclave has.
 const OWN_WORKLOADS: &[&List] = &[
+    #[cfg(feature = "own")]
+    crate::own::WORKLOADS,
     #[cfg(feature = "probes")]
     crate::probes::WORKLOADS,
     #[cfg(feature = "sdk")]

@@ -16,6 +16,8 @@ mod glue;
 #[cfg(feature = "image")]
 mod image;
 mod ocalls;
+#[cfg(feature = "own")]
+mod own;
 #[cfg(feature = "probes")]
 mod probes;
 #[cfg(feature = "sdk")]

@@ -40,6 +40,7 @@ pub fn per_second(rate: f64) -> String {
 pub fn size(result: &Measurement) -> Option<String> {
     Some(match result.sized()? {
         (size, SizeUnit::Bytes) => bytes(size),
+        (size, SizeUnit::Items) => format!("size {size}"),
         (1, SizeUnit::Threads) => "1 thread".to_owned(),
         (size, SizeUnit::Threads) => format!("{size} threads"),
         (size, SizeUnit::Operations) => format!("batch of {size}"),

@@ -97,6 +97,10 @@ impl Benchmark {
 
     /// Why it cannot run, if it cannot.
     pub fn refusal(&self) -> Option<String> {
+        // A known failure is reported as one, whatever else stands in the way.
+        if self.case.failure.is_some() {
+            return None;
+        }
         let Case {
             skip, work, needs, ..
         } = &*self.case;

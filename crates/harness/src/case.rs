@@ -77,7 +77,11 @@ pub struct Case {
     pub skip: Option<String>,
     /// Whether it takes too long for `--quick`.
     pub slow: bool,
+    /// Why it fails in every runtime, where that is known before the rounds.
+    pub failure: Option<String>,
     pub notes: Vec<String>,
+    /// A note for the enclave's result alone.
+    pub enclave_note: Option<String>,
     pub warning: Option<String>,
 }
 
@@ -240,7 +244,9 @@ impl Case {
             shares_cpu: false,
             skip: None,
             slow: false,
+            failure: None,
             notes: Vec::new(),
+            enclave_note: None,
             warning: None,
         }
     }

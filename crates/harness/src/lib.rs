@@ -26,6 +26,6 @@ pub use case::{Case, Only, Phases, Shape};
 pub use filter::{Filter, NoMatch};
 pub use pair::Pair;
 pub use sample::{Figures, Pace, Sample};
-pub use selection::{Catalog, Scope, Selection};
+pub use selection::{Catalog, Scope, Selection, Stage};
 pub use suite::{Family, Group, Suite};
 pub use sweeps::{KIB, MIB, Sweeps, powers_of_four};

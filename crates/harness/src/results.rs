@@ -58,6 +58,10 @@ impl Row {
         self.benchmark.runtime.place() == Place::InProcess
     }
 
+    fn in_enclave(&self) -> bool {
+        self.in_process() && self.benchmark.runtime.name() != NATIVE
+    }
+
     fn described(&self) -> Measurement {
         let Benchmark {
             id, case, runtime, ..
@@ -76,10 +80,7 @@ impl Row {
                 Shape::Calls { batch } if self.in_process() => Some(batch),
                 _ => None,
             },
-            emulated_epc_bytes: case
-                .needs
-                .emulated_epc_bytes
-                .filter(|_| runtime.name() != NATIVE),
+            emulated_epc_bytes: case.needs.emulated_epc_bytes.filter(|_| self.in_enclave()),
             ..Measurement::default()
         }
     }
@@ -168,6 +169,7 @@ impl Row {
         let preempted = (2 * preempted >= self.samples.len()).then(|| PREEMPTED.into());
         of_case
             .cloned()
+            .chain(case.enclave_note.clone().filter(|_| self.in_enclave()))
             .chain(of_runtime)
             .chain(preempted)
             .collect()

@@ -1,6 +1,8 @@
 //! Choosing the benchmarks and the runtimes of a run.
 
-use anyhow::{Context, Result};
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail};
 use sgx_bench_host::cpus;
 use sgx_bench_runtimes::{Assets, Choice, Runtimes, Scratch};
 
@@ -56,30 +58,60 @@ pub struct Selection {
     pub chosen: Vec<Benchmark>,
     pub control: Benchmark,
     pub runtimes: Runtimes,
+    /// What identifies the measured code, where that is not the program's own.
+    pub facts: Vec<(&'static str, String)>,
 }
 
-impl Selection {
-    /// Checks the options and the filter, and starts nothing.
-    pub fn new(catalog: &Catalog, scope: &Scope, filter: &Filter) -> Result<Self> {
+/// The runtimes and the scratch folder of a run, before its benchmarks are declared.
+pub struct Stage<'a> {
+    scope: &'a Scope,
+    sweeps: Sweeps,
+    pub runtimes: Runtimes,
+}
+
+impl<'a> Stage<'a> {
+    /// Checks the options, and starts nothing.
+    pub fn new(assets: &'static Assets, scope: &'a Scope) -> Result<Self> {
         if let Some(list) = &scope.cpu {
             cpus::confine(&cpus::parse_list(list)?)?;
         }
-        let sweeps = Sweeps::new(&scope.sweeps, catalog.assets.backend)?;
-        let runtimes = Runtimes::choose(&scope.choice, scratch(catalog.assets)?)?;
-        let cases = Suite::collect(catalog.families, &sweeps).into_iter();
-        let all: Vec<_> = cases
-            .flat_map(|case| Benchmark::in_each_runtime(case, &runtimes))
-            .collect();
-        let control = all.iter().find(|benchmark| benchmark.is_control());
         Ok(Self {
-            chosen: filter.apply(&all, &scope.family)?,
+            scope,
+            sweeps: Sweeps::new(&scope.sweeps, assets.backend)?,
+            runtimes: Runtimes::choose(&scope.choice, scratch(assets)?)?,
+        })
+    }
+
+    /// Chooses among the benchmarks that `declare` adds, one of which must be the control.
+    pub fn select(&self, filter: &Filter, declare: impl FnOnce(&mut Suite)) -> Result<Selection> {
+        let cases = Suite::collect(&self.sweeps, declare).into_iter();
+        let all: Vec<_> = cases
+            .flat_map(|case| Benchmark::in_each_runtime(case, &self.runtimes))
+            .collect();
+        let mut ids = HashSet::new();
+        if let Some(second) = all.iter().find(|benchmark| !ids.insert(&benchmark.id)) {
+            bail!(
+                "the benchmark name `{}` is used twice, by yours and by one that runs beside it: rename yours",
+                second.case.workload
+            );
+        }
+        let control = all.iter().find(|benchmark| benchmark.is_control());
+        Ok(Selection {
+            chosen: filter.apply(&all, &self.scope.family)?,
             control: control.context("the catalog has no control")?.clone(),
-            runtimes,
+            runtimes: self.runtimes.clone(),
+            facts: Vec::new(),
         })
     }
 }
 
 impl Selection {
+    /// Checks the options and the filter, and starts nothing.
+    pub fn new(catalog: &Catalog, scope: &Scope, filter: &Filter) -> Result<Self> {
+        Stage::new(catalog.assets, scope)?
+            .select(filter, |suite| suite.add_families(catalog.families))
+    }
+
     /// The benchmarks that have a row in the record: the control, and each chosen one after its baseline.
     pub fn rows(&self) -> Vec<Benchmark> {
         let chosen = self
@@ -87,7 +119,7 @@ impl Selection {
             .iter()
             .flat_map(|one| one.baseline().into_iter().chain([one.clone()]));
         let mut rows: Vec<_> = [self.control.clone()].into_iter().chain(chosen).collect();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         rows.retain(|row| seen.insert(row.id.clone()));
         rows
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::benchmark::Benchmark;
 use crate::case::{Phases, Shape};
@@ -31,6 +31,9 @@ impl Subject {
     /// It takes its instance from `instances`, or opens one and adds it.
     pub fn new(benchmark: Benchmark, work: Work, instances: &mut Instances) -> Result<Self> {
         let (runtime, needs) = (&benchmark.runtime, &benchmark.case.needs);
+        if let Some(cause) = &benchmark.case.failure {
+            bail!("{cause}");
+        }
         runtime.stage(needs)?;
         if let Shape::Fresh { .. } = benchmark.case.shape {
             return Ok(Self {

@@ -17,18 +17,26 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// The cases of these families, in the order in which they run.
-    pub(crate) fn collect(families: &[Family], sweeps: &Sweeps) -> Vec<Case> {
+    /// The cases that `declare` adds, in the order in which they run.
+    pub(crate) fn collect(sweeps: &Sweeps, declare: impl FnOnce(&mut Self)) -> Vec<Case> {
         let mut suite = Self {
             sweeps: sweeps.clone(),
             family: "",
             cases: Vec::new(),
         };
-        for &(family, declare) in families {
-            suite.family = family;
-            declare(&mut suite);
-        }
+        declare(&mut suite);
         suite.cases
+    }
+
+    pub fn add_family(&mut self, name: &'static str, declare: impl FnOnce(&mut Self)) {
+        self.family = name;
+        declare(self);
+    }
+
+    pub fn add_families(&mut self, families: &[Family]) {
+        for &(name, declare) in families {
+            self.add_family(name, declare);
+        }
     }
 
     /// Starts the benchmarks whose ids begin with `name`.

@@ -88,6 +88,16 @@ pub fn compiler() -> Command {
 /// Links archives and objects into an unsigned image. A missing symbol is an error, except for the few
 /// that libraries import and never call.
 pub fn enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
+    link("-pie", inputs, trusted, image)
+}
+
+/// As [`enclave`], for code with thread-locals. In a shared object they are still reached through
+/// `__tls_get_addr`, where in a program the linker would address them from the host's segment base.
+pub fn shared_enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
+    link("-shared", inputs, trusted, image)
+}
+
+fn link(kind: &str, inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
     let (exports, assembly) = (image.with_extension("exports"), image.with_extension("s"));
     fs::write(&exports, EXPORTS)?;
     let mut absent = trusted.unused_imports()?;
@@ -101,7 +111,7 @@ pub fn enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> 
 
     let mut command = compiler();
     command.arg("-o").arg(image);
-    command.args(["-nostdlib", "-nostartfiles", "-pie"]);
+    command.args(["-nostdlib", "-nostartfiles", kind]);
     command.arg("-Wl,--no-dynamic-linker,-Bstatic,-Bsymbolic,--export-dynamic,--no-undefined");
     command.arg("-Wl,--gc-sections,--strip-debug");
     command.arg("-Wl,-z,relro,-z,now,-z,noexecstack,-eenclave_entry,--defsym,__ImageBase=0");

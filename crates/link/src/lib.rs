@@ -3,12 +3,14 @@
 //! `build.rs` calls it for the suite's images, and the program calls it for a user's code.
 
 mod archives;
+mod extract;
 mod image;
 mod stand_ins;
 mod symbols;
 mod tool;
 
 pub use archives::libcrypto;
-pub use image::{Trusted, compiler, enclave, sign, simulator_loader};
+pub use extract::{TRUSTED_FUNCTIONS, extract};
+pub use image::{Trusted, compiler, enclave, shared_enclave, sign, simulator_loader};
 pub use stand_ins::stand_ins;
 pub use tool::run;

@@ -232,6 +232,8 @@ pub enum SizeUnit {
     Bytes,
     Threads,
     Operations,
+    /// Whatever a user's benchmark counts.
+    Items,
 }
 
 /// The median of the rounds' ratios, with its 95% interval.

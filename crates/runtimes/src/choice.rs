@@ -24,6 +24,7 @@ pub struct Choice {
 }
 
 /// The runtimes of a run, each after its baseline.
+#[derive(Clone)]
 pub struct Runtimes {
     pub all: Vec<Rc<dyn Runtime>>,
     pub scratch: Rc<Scratch>,

@@ -21,4 +21,4 @@ pub use choice::{Choice, Runtimes};
 pub use runtime::{Instance, Job, NATIVE, NATIVE_WORKER, Place, Runtime};
 pub use scratch::Scratch;
 pub use timing::{Block, Counts, timed};
-pub use work::{Call, Capabilities, Heap, Needs, Work};
+pub use work::{Call, Capabilities, Heap, Linked, Needs, Work};

@@ -1,9 +1,11 @@
 //! What every runtime offers.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use nix::unistd::Pid;
+use serde_json::Value;
 use sgx_bench_record::RuntimeInfo;
 use sgx_bench_system::System;
 use sgx_bench_workloads::Answer;
@@ -33,6 +35,11 @@ pub trait Runtime {
     /// leaves nothing running.
     fn package(&self) -> Result<RuntimeInfo> {
         self.start()
+    }
+
+    /// The settings that differ from those of [`Runtime::start`] for work with these needs.
+    fn settings(&self, _needs: &Needs) -> Result<BTreeMap<String, Value>> {
+        Ok(BTreeMap::new())
     }
 
     /// Why it cannot run this, if it cannot.

@@ -95,6 +95,13 @@ pub enum Heap {
     Exactly(u64),
 }
 
+/// The limits of an enclave whose image was linked for this run, from a user's own code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Linked {
+    pub heap_bytes: u64,
+    pub stack_bytes: u64,
+}
+
 /// What an instance must offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Needs {
@@ -104,6 +111,8 @@ pub struct Needs {
     pub threads: u32,
     /// The image with the large static buffer.
     pub static_buffer: bool,
+    /// The image of a user's own code, in place of the suite's.
+    pub linked: Option<Linked>,
     /// The longest that an operation is meant to sleep.
     pub sleep: Duration,
     pub emulated_epc_bytes: Option<u64>,
@@ -119,6 +128,7 @@ impl Default for Needs {
             heap: Heap::Holding(0),
             threads: 1,
             static_buffer: false,
+            linked: None,
             emulated_epc_bytes: None,
             own_process: false,
         }

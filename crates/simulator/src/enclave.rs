@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use sgx_bench_boundary::builtin::{THREAD_OFFSET, THREAD_REGION_BYTES, Thread, Transition};
+use sgx_bench_boundary::builtin::{THREAD_BYTES, Thread, Transition, region_bytes};
 use sgx_bench_machine::Limits;
 use sgx_bench_system::{Access, Mapping};
 use sgx_bench_workloads::PAGE_BYTES;
@@ -41,6 +41,7 @@ pub struct Enclave {
     image: Arc<Image>,
     heap: Range<usize>,
     first_region: usize,
+    region_bytes: usize,
     threads: Vec<Busy>,
     pager: Option<Pager>,
     refused_bytes: AtomicUsize,
@@ -62,9 +63,10 @@ impl Enclave {
         } = blueprint;
         let (heap_bytes, stack_bytes) = (limits.heap_bytes as usize, limits.stack_bytes as usize);
         ensure!(
-            stack_bytes < THREAD_OFFSET && stack_bytes % PAGE_BYTES == 0,
-            "the stack leaves no room for its guard"
+            stack_bytes % PAGE_BYTES == 0,
+            "the stack is not a whole number of pages"
         );
+        let region_bytes = region_bytes(stack_bytes);
         // The pager copies pages that it assumes nothing else to be using.
         let threads = if emulated_epc_bytes.is_some() {
             1
@@ -73,11 +75,11 @@ impl Enclave {
         };
         let heap_start = image.bytes.len() + PAGE_BYTES;
         let heap = heap_start..heap_start + heap_bytes.next_multiple_of(PAGE_BYTES);
-        let bytes = heap.end + (threads + 1) * THREAD_REGION_BYTES;
+        let bytes = heap.end + (threads + 1) * region_bytes;
         let memory =
             Mapping::new(bytes, Access::None).context("cannot reserve the enclave's addresses")?;
         let base = memory.start() as usize;
-        let first_region = (base + heap.end).next_multiple_of(THREAD_REGION_BYTES) - base;
+        let first_region = (base + heap.end).next_multiple_of(region_bytes) - base;
 
         load(&memory, image).context("cannot load the image")?;
         let pager = emulated_epc_bytes
@@ -96,7 +98,7 @@ impl Enclave {
                 .context("cannot commit the enclave's heap")?;
         }
         for index in 0..threads {
-            let top = first_region + index * THREAD_REGION_BYTES + THREAD_OFFSET;
+            let top = first_region + (index + 1) * region_bytes - THREAD_BYTES;
             memory
                 .commit(top - stack_bytes..top + PAGE_BYTES)
                 .context("cannot commit a stack")?;
@@ -105,6 +107,7 @@ impl Enclave {
                 enclave_end: base + bytes,
                 heap_start: base + heap.start,
                 heap_bytes: heap.len(),
+                region_bytes,
                 outside_top: 0,
                 outside_taken: 0,
                 leave,
@@ -122,6 +125,7 @@ impl Enclave {
             image: image.clone(),
             heap,
             first_region,
+            region_bytes,
             threads: (0..threads).map(|_| Busy::default()).collect(),
             pager,
             refused_bytes: AtomicUsize::new(0),
@@ -186,7 +190,7 @@ impl Enclave {
     fn thread(&self, slot: usize) -> *mut Thread {
         self.memory
             .start()
-            .wrapping_add(self.first_region + slot * THREAD_REGION_BYTES + THREAD_OFFSET)
+            .wrapping_add(self.first_region + (slot + 1) * self.region_bytes - THREAD_BYTES)
             .cast()
     }
 
@@ -205,8 +209,7 @@ impl Enclave {
             .image
             .function_at(offset)
             .unwrap_or("an unknown function");
-        let regions =
-            self.first_region..self.first_region + self.threads.len() * THREAD_REGION_BYTES;
+        let regions = self.first_region..self.first_region + self.threads.len() * self.region_bytes;
         if let Some(name) = self.image.trap_at(offset) {
             format!(
                 "{} in {function} is illegal in an enclave",

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use object::elf::{PF_W, PF_X, PT_LOAD, PT_TLS, R_X86_64_RELATIVE};
+use object::elf::{PF_W, PF_X, PT_LOAD, R_X86_64_DTPMOD64, R_X86_64_NONE, R_X86_64_RELATIVE};
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, RelocationFlags};
 use sgx_bench_image::{Finding, Symbols};
@@ -30,10 +30,6 @@ impl Image {
         let elf = ElfFile64::<LE>::parse(file).context("the image is no 64-bit ELF file")?;
         let (mut bytes, mut segments) = (Vec::new(), Vec::new());
         for header in elf.elf_program_headers() {
-            ensure!(
-                header.p_type(LE) != PT_TLS,
-                "the image has thread-local storage"
-            );
             if header.p_type(LE) != PT_LOAD {
                 continue;
             }
@@ -57,12 +53,13 @@ impl Image {
 
         let mut relocations = Vec::new();
         for (place, relocation) in elf.dynamic_relocations().into_iter().flatten() {
-            let relative = relocation.flags()
-                == RelocationFlags::Elf {
-                    r_type: R_X86_64_RELATIVE,
-                };
+            let is = |r_type| relocation.flags() == RelocationFlags::Elf { r_type };
+            // A user's code finds its thread-locals through a function that ignores the module.
+            if is(R_X86_64_NONE) || is(R_X86_64_DTPMOD64) {
+                continue;
+            }
             ensure!(
-                relative && place as usize + 8 <= bytes.len(),
+                is(R_X86_64_RELATIVE) && place as usize + 8 <= bytes.len(),
                 "the image imports something at {place:#x}"
             );
             relocations.push((place as usize, relocation.addend() as usize));

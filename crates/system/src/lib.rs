@@ -3,6 +3,8 @@
 pub mod clock;
 #[allow(unsafe_code)]
 mod mapping;
+#[allow(unsafe_code)]
+pub mod own;
 pub mod pipe;
 pub mod programs;
 #[allow(unsafe_code)]

@@ -3,10 +3,15 @@
 use core::ffi::{c_int, c_void};
 use core::mem::size_of;
 
+/// The page at the end of a thread's region that holds its [`Thread`].
+pub const THREAD_BYTES: usize = 4096;
+
 /// Each thread owns an aligned region of this size: guard pages, its stack, and its [`Thread`] in the
 /// last page. So enclave code finds its thread from the stack pointer, and no segment base is swapped.
-pub const THREAD_REGION_BYTES: usize = 1 << 20;
-pub const THREAD_OFFSET: usize = THREAD_REGION_BYTES - 4096;
+pub const fn region_bytes(stack_bytes: usize) -> usize {
+    const LEAST_GUARD_BYTES: usize = 512 << 10;
+    (LEAST_GUARD_BYTES + stack_bytes + THREAD_BYTES).next_power_of_two()
+}
 
 /// How much of the host's stack the OCALL under way may take for its arguments.
 pub const OCALL_STACK_BYTES: usize = 512 << 10;
@@ -22,6 +27,7 @@ pub struct Thread {
     pub enclave_end: usize,
     pub heap_start: usize,
     pub heap_bytes: usize,
+    pub region_bytes: usize,
     /// The host's stack pointer at entry.
     pub outside_top: usize,
     /// How much `sgx_ocalloc` has taken below `outside_top`.
@@ -34,4 +40,4 @@ pub struct Thread {
     pub errno: c_int,
 }
 
-const _: () = assert!(size_of::<Thread>() == 10 * 8);
+const _: () = assert!(size_of::<Thread>() == 11 * 8);

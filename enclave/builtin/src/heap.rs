@@ -9,6 +9,8 @@ use spin::mutex::SpinMutex;
 
 use crate::trts::thread;
 
+const ENOMEM: c_int = 12;
+
 /// Gives dlmalloc the whole heap, once.
 struct Region {
     given: Cell<bool>,
@@ -59,7 +61,7 @@ static HEAP: SpinMutex<Dlmalloc<Region>> = SpinMutex::new(Dlmalloc::new_with_all
 fn noting(size: usize, block: *mut u8) -> *mut u8 {
     if block.is_null() {
         // SAFETY: see `thread`.
-        unsafe { (*thread()).refused_bytes = size };
+        unsafe { ((*thread()).refused_bytes, (*thread()).errno) = (size, ENOMEM) };
     }
     block
 }
@@ -107,7 +109,6 @@ extern "C" fn calloc(count: usize, size: usize) -> *mut u8 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn posix_memalign(block: &mut *mut u8, alignment: usize, size: usize) -> c_int {
-    const ENOMEM: c_int = 12;
     // SAFETY: the caller gives a power of two.
     *block = unsafe { memalign(alignment, size) };
     if block.is_null() { ENOMEM } else { 0 }

@@ -4,8 +4,9 @@ use core::arch::asm;
 use core::ffi::{c_int, c_void};
 use core::mem::offset_of;
 use core::ptr::null_mut;
+use core::sync::atomic::{AtomicUsize, Ordering};
 
-use sgx_bench_boundary::builtin::{OCALL_STACK_BYTES, THREAD_OFFSET, THREAD_REGION_BYTES, Thread};
+use sgx_bench_boundary::builtin::{OCALL_STACK_BYTES, THREAD_BYTES, Thread};
 use sgx_types::sgx_status_t;
 
 #[repr(C)]
@@ -24,19 +25,26 @@ unsafe extern "C" {
     static g_ecall_table: EcallTable;
 }
 
+/// The bits of an address that lie within a thread's region. The first ECALL sets it.
+static WITHIN_REGION: AtomicUsize = AtomicUsize::new(0);
+
 /// The running thread's structure. No other thread uses it, and it lives as long as the enclave.
 #[inline]
 pub fn thread() -> *mut Thread {
     let stack: usize;
     // SAFETY: it only reads the stack pointer.
     unsafe { asm!("mov {}, rsp", out(reg) stack, options(nomem, nostack, pure)) };
-    ((stack & !(THREAD_REGION_BYTES - 1)) + THREAD_OFFSET) as *mut Thread
+    ((stack | WITHIN_REGION.load(Ordering::Relaxed)) - (THREAD_BYTES - 1)) as *mut Thread
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn enclave_entry(_: *mut Thread, index: usize, frame: *mut c_void) -> u32 {
-    // SAFETY: the table has `count` entries, and a bridge takes any pointer.
+unsafe extern "C" fn enclave_entry(thread: *mut Thread, index: usize, frame: *mut c_void) -> u32 {
+    // SAFETY: the host passes this thread's structure, the table has `count` entries, and a bridge takes
+    // any pointer.
     unsafe {
+        if WITHIN_REGION.load(Ordering::Relaxed) == 0 {
+            WITHIN_REGION.store((*thread).region_bytes - 1, Ordering::Relaxed);
+        }
         if index >= g_ecall_table.count {
             return sgx_status_t::SGX_ERROR_INVALID_FUNCTION as u32;
         }

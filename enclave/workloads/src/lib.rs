@@ -17,6 +17,8 @@ pub mod memory;
 mod message;
 mod outside;
 #[allow(unsafe_code)]
+pub mod own;
+#[allow(unsafe_code)]
 mod pages;
 pub mod periodic;
 pub mod pipe;

@@ -59,7 +59,7 @@ fn size(result: &Measurement) -> u64 {
 /// What the chart of a sweep shows. A batch saves a few percent, which drift would hide in its times.
 fn value(result: &Measurement) -> Option<f64> {
     match result.sized()?.1 {
-        SizeUnit::Bytes => result.time_ns(),
+        SizeUnit::Bytes | SizeUnit::Items => result.time_ns(),
         SizeUnit::Threads => units::operations_per_second(result),
         SizeUnit::Operations => result.ratio.map(|ratio| ratio.value),
     }
@@ -96,6 +96,10 @@ fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
                 values,
                 units::time,
             ),
+        ),
+        SizeUnit::Items => (
+            Axis::sizes("size", &sizes, units::count),
+            Axis::log("time per operation", values, units::time),
         ),
         SizeUnit::Operations => (
             Axis::sizes("operations in one call", &sizes, units::count),

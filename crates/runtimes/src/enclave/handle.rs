@@ -13,9 +13,11 @@ use sgx_bench_workloads::switchless::Mailbox;
 use sgx_types::sgx_misc_attribute_t;
 use sgx_urts::SgxEnclave;
 
+use super::advice::with_advice;
 use super::{fault_handler, ocalls, status, urts};
 use crate::callee::Callee;
 use crate::timing::{BYTES_IN, BYTES_OUT, ECALLS, count};
+use crate::work::Linked;
 use sgx_bench_simulator as simulator;
 
 /// More than the largest histogram, so that a wrong length is not taken for one.
@@ -29,6 +31,7 @@ pub struct Handle {
     system: &'static System,
     /// Whether an ECALL was cut short by a fault.
     abandoned: AtomicBool,
+    linked: Option<Linked>,
 }
 
 impl Handle {
@@ -54,7 +57,14 @@ impl Handle {
             features,
             system,
             abandoned: false.into(),
+            linked: None,
         })
+    }
+
+    /// Makes a failure of a user's own code name the option that helps.
+    pub(super) fn advising(mut self, linked: Option<Linked>) -> Self {
+        self.linked = linked;
+        self
     }
 
     /// Checks the protocol's version, hands the CPU's features in, and returns the XFRM.
@@ -216,6 +226,7 @@ impl Handle {
     fn failure(&self, status: Option<u32>) -> anyhow::Error {
         let (mut causes, fault) = (ocalls::take_causes(), fault_handler::take_fault());
         self.abandoned.fetch_or(fault.is_some(), Ordering::Relaxed);
+        let unexplained = causes.is_empty() && self.builtin().is_none();
         // After a panic has told its cause, the fault is only the abort.
         if causes.is_empty() {
             causes.push(match (fault, self.builtin()) {
@@ -234,7 +245,10 @@ impl Handle {
             self.builtin()
                 .and_then(|builtin| builtin.explain_heap(fault.is_some())),
         );
-        anyhow!(causes.join(": "))
+        anyhow!(match self.linked {
+            Some(linked) => with_advice(causes.join(": "), linked, unexplained),
+            None => causes.join(": "),
+        })
     }
 }
 

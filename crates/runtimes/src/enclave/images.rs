@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use sgx_bench_image::Signature;
 use sgx_bench_machine::{Limits, debug_launch, online_cpus, signing_key};
 
 use sgx_bench_simulator::{Blueprint, Image};
+use sgx_bench_system::programs::OWN_IMAGE;
 use sgx_bench_workloads::PAGE_BYTES;
 
 use super::urts;
@@ -71,15 +73,30 @@ pub struct Images {
     source: Source,
     debug: OnceCell<bool>,
     signed: RefCell<HashMap<Needs, Signed>>,
-    /// For `sim-builtin`, by whether it has the static buffer.
-    loaded: [OnceCell<Arc<Image>>; 2],
+    /// For `sim-builtin`, by name.
+    loaded: RefCell<HashMap<&'static str, Arc<Image>>>,
 }
 
 fn heap_to_hold(bytes: u64) -> u64 {
     (bytes + bytes / 256 + HEAP_MARGIN_BYTES).next_multiple_of(64 << 10)
 }
 
+fn name(needs: &Needs) -> &'static str {
+    match needs.linked {
+        Some(_) => "linked",
+        None if needs.static_buffer => "static-buffer",
+        None => "standard",
+    }
+}
+
 fn limits(needs: &Needs) -> Limits {
+    if let Some(linked) = needs.linked {
+        return Limits {
+            heap_bytes: linked.heap_bytes,
+            stack_bytes: linked.stack_bytes,
+            threads: 1,
+        };
+    }
     let heap_bytes = match needs.heap {
         Heap::Holding(bytes) => heap_to_hold(bytes).max(STANDARD_HEAP_BYTES),
         Heap::Exactly(bytes) => bytes,
@@ -170,19 +187,14 @@ impl Images {
         if let Some(signed) = self.signed.borrow().get(needs) {
             return Ok(signed.clone());
         }
-        let (limits, file) = (limits(needs), self.file(needs.static_buffer));
-        let name = if needs.static_buffer {
-            "static-buffer"
-        } else {
-            "standard"
-        };
+        let (name, limits, file) = (name(needs), limits(needs), self.file(needs)?);
         let epc_bytes = needs.emulated_epc_bytes.unwrap_or(0);
         let path = self.scratch.path().join(format!(
             "{name}-{}-{}-{epc_bytes}.signed.so",
             limits.heap_bytes, limits.threads
         ));
         if self.scratch.assets.backend == Backend::Builtin {
-            let image = self.load(needs.static_buffer, &file)?;
+            let image = self.load(name, &file)?;
             urts::offer(
                 &path,
                 Blueprint {
@@ -207,24 +219,25 @@ impl Images {
         Ok(signed)
     }
 
-    fn file(&self, static_buffer: bool) -> Cow<'static, [u8]> {
+    fn file(&self, needs: &Needs) -> Result<Cow<'static, [u8]>> {
         let [head, tail] = self.scratch.assets.static_buffer_image;
-        if static_buffer {
+        Ok(if needs.linked.is_some() {
+            let image = std::fs::read(self.scratch.path().join(OWN_IMAGE));
+            image.context("cannot read the linked image")?.into()
+        } else if needs.static_buffer {
             [head, &vec![STATIC_BUFFER_FILL; STATIC_BUFFER_BYTES], tail]
                 .concat()
                 .into()
         } else {
             self.scratch.assets.image.into()
-        }
+        })
     }
 
-    fn load(&self, static_buffer: bool, file: &[u8]) -> Result<Arc<Image>> {
-        let loaded = &self.loaded[usize::from(static_buffer)];
-        if let Some(image) = loaded.get() {
-            return Ok(image.clone());
-        }
-        let image = Arc::new(Image::read(file)?);
-        Ok(loaded.get_or_init(|| image).clone())
+    fn load(&self, name: &'static str, file: &[u8]) -> Result<Arc<Image>> {
+        Ok(match self.loaded.borrow_mut().entry(name) {
+            Entry::Occupied(loaded) => loaded.get().clone(),
+            Entry::Vacant(place) => place.insert(Arc::new(Image::read(file)?)).clone(),
+        })
     }
 
     fn sign(&self, image: &[u8], name: &str, limits: Limits, signed: &Path) -> Result<()> {
@@ -241,12 +254,9 @@ impl Images {
         )
     }
 
-    /// What the record says of the image that most benchmarks use.
-    pub fn settings(&self) -> Result<BTreeMap<String, Value>> {
-        let (path, limits) = (
-            self.signed(&Needs::default())?.path,
-            limits(&Needs::default()),
-        );
+    /// What the record says of the image for these needs.
+    pub fn settings(&self, needs: &Needs) -> Result<BTreeMap<String, Value>> {
+        let (path, limits) = (self.signed(needs)?.path, limits(needs));
         let mut settings = if self.scratch.assets.backend == Backend::Builtin {
             json!({ "heap_bytes": limits.heap_bytes, "stack_bytes": limits.stack_bytes, "threads": limits.threads,
                     "misc_select": null, "mrenclave": null, "debug": null, "signing_key": null })

@@ -1,5 +1,6 @@
 //! The enclave runtimes: `sim-builtin`, `sim-intel` and `hw`. A build holds one of them.
 
+mod advice;
 mod events;
 #[allow(unsafe_code)]
 mod fault_handler;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use sgx_bench_host::streams::warn;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
@@ -67,7 +67,7 @@ impl Enclaves {
             self.scratch.system(),
             features,
         )
-        .map(Arc::new)
+        .map(|handle| Arc::new(handle.advising(needs.linked)))
     }
 }
 
@@ -108,7 +108,7 @@ impl Runtime for Enclaves {
         if let Some(warning) = self.images.warning() {
             warn(format_args!("{warning}"));
         }
-        let mut settings: BTreeMap<_, _> = self.images.settings()?;
+        let mut settings: BTreeMap<_, _> = self.settings(&Needs::default())?;
         settings.insert("xfrm".into(), json!(format!("{xfrm:#x}")));
         settings.insert("same_cpu_features".into(), json!(same_features));
         let kind = if self.backend() == Backend::Hardware {
@@ -126,11 +126,16 @@ impl Runtime for Enclaves {
         })
     }
 
+    fn settings(&self, needs: &Needs) -> Result<BTreeMap<String, Value>> {
+        self.images.settings(needs)
+    }
+
     fn refusal(&self, work: &Work, needs: &Needs) -> Option<String> {
         if needs.uses(Capabilities::FORK) {
             return Some("an enclave cannot fork".into());
         }
         if let Some((names, name)) = self.workloads.get().zip(work.task_name())
+            && needs.linked.is_none()
             && !names.contains(&name)
         {
             return Some("the image was built without this workload".into());

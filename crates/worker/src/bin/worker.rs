@@ -2,9 +2,13 @@
 
 use std::io;
 
+use sgx_bench_system::own;
+
 fn main() -> io::Result<()> {
     let programs = std::env::args_os()
         .nth(1)
         .ok_or_else(|| io::Error::other("sgx-bench starts this program"))?;
-    sgx_bench_worker::serve(sgx_bench_workloads::ALL, programs.as_ref())
+    own::find_in(programs.as_ref());
+    let lists = [sgx_bench_workloads::ALL, &[own::WORKLOADS]].concat();
+    sgx_bench_worker::serve(&lists, programs.as_ref())
 }

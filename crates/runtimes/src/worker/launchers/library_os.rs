@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use sgx_bench_machine::doctor;
 use sgx_bench_record::RuntimeKind;
-use sgx_bench_system::programs::{HELPER, MINIMAL, WORKER};
+use sgx_bench_system::programs::{HELPER, MINIMAL, OWN_LIBRARY, WORKER};
 
 use super::launcher::Missing;
 use super::options::Options;
@@ -84,6 +84,11 @@ pub fn copy_programs(worker: &Path, folder: &Path) -> Result<()> {
     ] {
         std::fs::copy(&source, folder.join(name))
             .with_context(|| format!("cannot copy {}", source.display()))?;
+    }
+    let own = worker.with_file_name(OWN_LIBRARY);
+    if own.exists() {
+        std::fs::copy(&own, folder.join(OWN_LIBRARY))
+            .with_context(|| format!("cannot copy {}", own.display()))?;
     }
     Ok(())
 }

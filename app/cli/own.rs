@@ -1,0 +1,79 @@
+//! `init` and `header`, and the hidden command that tries a user's benchmark.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use sgx_bench_host::streams::print;
+use sgx_bench_own::cargo::DEFAULT_EXAMPLE;
+use sgx_bench_own::{HEADER, init, probe};
+use sgx_bench_text::plain;
+
+use super::outcome::Outcome;
+
+/// Add a working benchmark to a Rust crate of your own
+#[derive(clap::Args)]
+#[command(after_help = "\
+It adds an example, and a dev-dependency on a copy of sgx-bench-api that it writes into the workspace's
+root. It never changes an existing benchmark.
+
+Example:
+  sgx-bench init
+  sgx-bench run --crate .")]
+pub struct Init {
+    /// The crate's folder
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+
+    /// The name of the example that holds the benchmarks
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_EXAMPLE)]
+    example: String,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<Outcome> {
+        let written = init::init(&self.folder, &self.example)?;
+        let here = std::env::current_dir().unwrap_or_default();
+        for path in &written {
+            let path = path.strip_prefix(&here).unwrap_or(path);
+            print(format_args!("Wrote {}", plain(&path.to_string_lossy())))?;
+        }
+        if written.is_empty() {
+            print("The crate is already set up, and nothing was changed.")?;
+        }
+        let folder = plain(&self.folder.to_string_lossy());
+        let mut words = vec!["sgx-bench", "run", "--crate", &folder];
+        if self.example != DEFAULT_EXAMPLE {
+            words.extend(["--example", &self.example]);
+        }
+        print(format_args!("To measure it: {}", shlex::try_join(words)?)).map(|()| Outcome::Fine)
+    }
+}
+
+/// Print sgx_bench.h, with which C code declares benchmarks
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  sgx-bench header > sgx_bench.h
+  cc -O2 -fPIC -c mine.c && ar rcs libmine.a mine.o
+  sgx-bench run --library libmine.a")]
+pub struct Header;
+
+impl Header {
+    pub fn execute(self) -> Result<Outcome> {
+        print(HEADER).map(|()| Outcome::Fine)
+    }
+}
+
+/// Run one of a user's benchmarks natively, and report what it used
+#[derive(clap::Args)]
+pub struct Probe {
+    folder: PathBuf,
+    index: u64,
+    size: u64,
+}
+
+impl Probe {
+    pub fn execute(self) -> Result<Outcome> {
+        probe::serve(&self.folder, self.index, self.size).map(|()| Outcome::Fine)
+    }
+}

@@ -1,0 +1,109 @@
+//! A user's own benchmarks, from `--crate` or `--library`.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use sgx_bench_harness::{Case, Suite};
+use sgx_bench_own::probe::Usage;
+use sgx_bench_own::{Benchmark, Plan};
+use sgx_bench_record::SizeUnit;
+use sgx_bench_runtimes::Linked;
+use sgx_bench_text::{plain, units};
+use sgx_bench_workloads::own::{Arguments, NAME};
+use sgx_bench_workloads::{Answer, PAGE_BYTES, Task};
+
+pub const FAMILY: &str = "own";
+
+/// Long enough that each side has the caches to itself for most of a block.
+const BLOCK: Duration = Duration::from_millis(1);
+const MOST_NAMED_CALLS: usize = 4;
+const ALLOCATOR: &str =
+    " The enclave's allocator takes a lock for each call, as Intel's does, and glibc's does not.";
+
+/// `surroundings` holds the arguments that all benchmarks share.
+pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_bytes: Option<u64>) {
+    for benchmark in &plan.benchmarks {
+        let Benchmark {
+            index, entry, size, ..
+        } = benchmark;
+        let arguments = Arguments {
+            index: *index,
+            size: size.unwrap_or(0),
+            ..surroundings
+        };
+        let case = suite.bench_function(&entry.name, Task::new(NAME, &arguments.words()));
+        case.batch(entry.batch)
+            .block_time(BLOCK)
+            .tails()
+            .store_bypass();
+        case.bytes_per_operation = entry.bytes(*size);
+        let unit = if entry.sizes_are_bytes() {
+            SizeUnit::Bytes
+        } else {
+            SizeUnit::Items
+        };
+        case.size = size.map(|size| (size, unit));
+        // A crash then takes no other benchmark with it, and each starts with fresh statics.
+        case.needs.own_process = true;
+        case.needs.emulated_epc_bytes = epc_bytes;
+        case.gates = epc_bytes.is_none();
+        match &benchmark.outcome {
+            Some(Ok(usage)) => fit(case, usage, plan),
+            Some(Err(cause)) => case.failure = Some(cause.clone()),
+            None => {}
+        }
+    }
+}
+
+/// Sets what follows from how the benchmark ran natively.
+fn fit(case: &mut Case, usage: &Usage, plan: &Plan) {
+    case.needs.linked = Some(Linked {
+        heap_bytes: plan.heap_bytes(usage),
+        stack_bytes: plan.stack_bytes,
+    });
+    case.working_set_bytes = Some(usage.working_set_bytes);
+    case.enclave_note = library_note(usage);
+    if let Some(epc_bytes) = case
+        .needs
+        .emulated_epc_bytes
+        .filter(|&bytes| bytes < usage.peak_bytes)
+    {
+        // Until then, the EPC holds the set-up's last pages and not those that the operations use.
+        case.warm_up_operations = (epc_bytes / PAGE_BYTES as u64).min(usage.operations);
+    }
+    if let Some(native) = usage.result.clone() {
+        case.check(move |answer| same_result(&native, answer));
+    }
+}
+
+/// Only the first benchmark in a process gives its result, because the user's statics may change it.
+fn same_result(native: &str, answer: &Answer) -> Result<()> {
+    for result in &answer.evidence {
+        let result = String::from_utf8_lossy(result);
+        ensure!(
+            result == native,
+            "the first operation gave {}, and in a native run {}. If the result is meant to vary, remove `check`",
+            plain(&result),
+            plain(native)
+        );
+    }
+    Ok(())
+}
+
+fn library_note(usage: &Usage) -> Option<String> {
+    let frequent = usage.calls.iter().filter(|(_, count)| **count >= 0.5);
+    let mut calls: Vec<_> = frequent.collect();
+    calls.sort_by(|one, other| other.1.total_cmp(one.1));
+    let named = calls.iter().take(MOST_NAMED_CALLS);
+    let named: Vec<_> = named
+        .map(|(name, count)| format!("{} {name}", units::count(count.round())))
+        .collect();
+    let allocates = calls.iter().any(|(name, _)| *name == "free");
+    (!calls.is_empty()).then(|| {
+        format!(
+            "The ratio also compares the enclave's C library with glibc. Calls in each operation: {}.{}",
+            named.join(", "),
+            if allocates { ALLOCATOR } else { "" }
+        )
+    })
+}
