@@ -86,11 +86,19 @@ fn paging(suite: &mut Suite) {
         .never_gates();
     group.needs.emulated_epc_bytes = Some(epc_bytes);
     for bytes in [1, 2, 4, 8, 16].map(|quarters| epc_bytes / 4 * quarters) {
-        let operations = pages(bytes);
-        group
+        let case = group
             .bench(Touch::Again(bytes, Order::Random))
-            .working_set(bytes)
-            .shape(Shape::Passes { operations });
+            .working_set(bytes);
+        if bytes <= epc_bytes {
+            case.shape(Shape::Passes {
+                operations: pages(bytes),
+            });
+        } else {
+            // Once the pages that the set-up left in the EPC have been touched, every touch faults. So a
+            // part of a pass costs the same for each page as a whole one, which would take seconds.
+            case.warm_up_operations = pages(epc_bytes);
+            case.slow = bytes > (2 * epc_bytes).max(64 * MIB);
+        }
     }
 }
 

@@ -28,10 +28,13 @@ fn round_of(run: &Child) -> Pid {
     let (path, mut found) = (format!("/proc/{0}/task/{0}/children", run.id()), None);
     eventually("a round starts", || {
         let children = fs::read_to_string(&path).unwrap();
-        found = children.split_whitespace().map(|id| id.parse().unwrap()).find(|id: &i32| {
-            let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-            String::from_utf8_lossy(&environment).contains("SGX_BENCH_ROUND_FOLDER")
-        });
+        found = children
+            .split_whitespace()
+            .map(|id| id.parse().unwrap())
+            .find(|id: &i32| {
+                let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+                String::from_utf8_lossy(&environment).contains("SGX_BENCH_ROUND_FOLDER")
+            });
         found.is_some()
     });
     Pid::from_raw(found.unwrap())
@@ -40,21 +43,43 @@ fn round_of(run: &Child) -> Pid {
 #[test]
 fn the_figures_come_from_the_rounds_and_so_do_criterions_samples() {
     let dir = TestDir::new();
-    dir.run(&["run", "--quick", "^p256_sign/ring", "--sample-size", "12", "--record", "run.json"]).exits(0);
+    dir.run(&[
+        "run",
+        "--quick",
+        "^p256_sign/ring",
+        "--sample-size",
+        "12",
+        "--record",
+        "run.json",
+    ])
+    .exits(0);
     let record = dir.json("run.json");
     let signing = result(&record, &format!("p256_sign/ring/{ENCLAVE}"));
-    let [times, mut ratios] = ["median_ns", "ratio"].map(|field| numbers(&signing["rounds"], field));
+    let [times, mut ratios] =
+        ["median_ns", "ratio"].map(|field| numbers(&signing["rounds"], field));
     assert_eq!(times.len(), 12);
-    assert_eq!(signing["best_ns"], times.iter().copied().fold(f64::MAX, f64::min));
+    assert_eq!(
+        signing["best_ns"],
+        times.iter().copied().fold(f64::MAX, f64::min)
+    );
     ratios.sort_by(f64::total_cmp);
-    assert_eq!([&signing["ratio"]["low"], &signing["ratio"]["high"]], [ratios[2], ratios[9]]);
+    assert_eq!(
+        [&signing["ratio"]["low"], &signing["ratio"]["high"]],
+        [ratios[2], ratios[9]]
+    );
     assert!(signing["tails"]["mean_ns"].as_f64() >= signing["tails"]["min_ns"].as_f64());
-    assert_eq!(signing["store_bypass_ratio"].is_null(), record["machine"]["store_bypass_unmeasured"].is_string());
+    assert_eq!(
+        signing["store_bypass_ratio"].is_null(),
+        record["machine"]["store_bypass_unmeasured"].is_string()
+    );
 
-    let sample = dir.json(&format!("sgx-bench-results/p256_sign/ring_{ENCLAVE}/new/sample.json"));
+    let sample = dir.json(&format!(
+        "sgx-bench-results/p256_sign/ring_{ENCLAVE}/new/sample.json"
+    ));
     assert_eq!(sample["times"].as_array().unwrap().len(), times.len());
     for (index, time_ns) in times.iter().enumerate() {
-        let [total, iterations] = ["times", "iters"].map(|list| sample[list][index].as_f64().unwrap());
+        let [total, iterations] =
+            ["times", "iters"].map(|list| sample[list][index].as_f64().unwrap());
         assert!((total / iterations / time_ns - 1.0).abs() < 1e-9);
     }
 }
@@ -63,7 +88,8 @@ fn the_figures_come_from_the_rounds_and_so_do_criterions_samples() {
 fn each_round_is_a_fresh_process_and_a_worker_starts_only_in_rounds() {
     let dir = TestDir::new();
     mocks::script(&dir.path("mock"), r#"echo $PPID >> parents; exec "$@""#);
-    dir.run(&mocks::quick("^host_call/mock", &["--wrap", "mock=./mock"])).exits(0);
+    dir.run(&mocks::quick("^host_call/mock", &["--wrap", "mock=./mock"]))
+        .exits(0);
     let parents = fs::read_to_string(dir.path("parents")).unwrap();
     let different: std::collections::HashSet<_> = parents.lines().collect();
     assert_eq!((parents.lines().count(), different.len()), (10, 10));
@@ -71,7 +97,11 @@ fn each_round_is_a_fresh_process_and_a_worker_starts_only_in_rounds() {
 
 #[test]
 fn a_benchmark_that_hangs_or_is_killed_fails_alone() {
-    for (signal, cause) in [(Signal::SIGSTOP, "--timeout"), (Signal::SIGABRT, "SIGABRT"), (Signal::SIGKILL, "out of memory")] {
+    for (signal, cause) in [
+        (Signal::SIGSTOP, "--timeout"),
+        (Signal::SIGABRT, "SIGABRT"),
+        (Signal::SIGKILL, "out of memory"),
+    ] {
         let dir = TestDir::new();
         // The wrapper strikes the round's process as the first benchmark is prepared, and only once.
         let body = format!(
@@ -82,13 +112,17 @@ done | "$@""#,
         );
         mocks::script(&dir.path("mock"), &body);
         let options = ["--wrap", "mock=./mock", "--timeout", "10s"];
-        dir.run(&mocks::quick("^(syscall_null|host_call)/mock", &options)).exits(1);
+        dir.run(&mocks::quick("^(syscall_null|host_call)/mock", &options))
+            .exits(1);
         let record = dir.json("record.json");
         let failed = result(&record, "syscall_null/mock");
         mocks::assert_mentions(&failed["reason"], cause);
         assert!(failed["median_ns"].is_null() && record["complete"] == true);
         mocks::assert_paired(result(&record, "host_call/mock"));
-        assert_eq!(result(&record, "syscall_null/native-worker")["status"], "ok");
+        assert_eq!(
+            result(&record, "syscall_null/native-worker")["status"],
+            "ok"
+        );
         eventually("no process is left", || dir.processes().is_empty());
     }
 }
@@ -97,10 +131,17 @@ done | "$@""#,
 fn a_killed_run_leaves_a_report_and_the_next_run_removes_its_folder() {
     let dir = TestDir::new();
     let folders = || {
-        let names = fs::read_dir(dir.path("")).unwrap().map(|entry| entry.unwrap().file_name());
-        names.filter(|name| name.to_string_lossy().starts_with("sgx-bench-")).count()
+        let names = fs::read_dir(dir.path(""))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        names
+            .filter(|name| name.to_string_lossy().starts_with("sgx-bench-"))
+            .count()
     };
-    let mut run = start(&dir, &["run", "_empty", "--measurement-time", "100", "--out", "out"]);
+    let mut run = start(
+        &dir,
+        &["run", "_empty", "--measurement-time", "100", "--out", "out"],
+    );
     round_of(&run);
     dir.run(&["list"]).exits(0);
     assert_eq!(folders(), 1, "the folder of a live run must stay");
@@ -109,8 +150,12 @@ fn a_killed_run_leaves_a_report_and_the_next_run_removes_its_folder() {
     eventually("no process is left", || dir.processes().is_empty());
     dir.run(&["list"]).exits(0);
     assert_eq!(folders(), 0);
-    let pages = fs::read_dir(dir.path("out/records")).unwrap().map(|entry| entry.unwrap().path());
-    let page = pages.filter(|path| path.extension().is_some_and(|end| end == "html")).collect::<Vec<_>>();
+    let pages = fs::read_dir(dir.path("out/records"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let page = pages
+        .filter(|path| path.extension().is_some_and(|end| end == "html"))
+        .collect::<Vec<_>>();
     assert!(fs::read_to_string(&page[0]).unwrap().contains("incomplete"));
 }
 
@@ -119,10 +164,14 @@ fn a_record_is_written_through_a_link_even_to_standard_output() {
     let dir = TestDir::new();
     symlink("real.json", dir.path("dangling")).unwrap();
     symlink("/proc/self/fd/1", dir.path("stream")).unwrap();
-    dir.run(&["run", "--quick", "ecall_empty", "--record", "dangling"]).exits(0);
+    dir.run(&["run", "--quick", "ecall_empty", "--record", "dangling"])
+        .exits(0);
     let mut command = dir.command(&["run", "--quick", "ecall_empty", "--record", "stream"]);
     let ran = Ran::from(command.stdout(fs::File::create(dir.path("out.json")).unwrap())).exits(0);
-    assert!(ran.err.contains("ecall_empty"), "the table goes to standard error");
+    assert!(
+        ran.err.contains("ecall_empty"),
+        "the table goes to standard error"
+    );
     for (link, file) in [("dangling", "real.json"), ("stream", "out.json")] {
         assert!(dir.path(link).is_symlink());
         assert_eq!(dir.json(file)["complete"], true);
@@ -132,8 +181,16 @@ fn a_record_is_written_through_a_link_even_to_standard_output() {
 /// Runs the program from a shell, after this command.
 fn after(dir: &TestDir, command: &str, arguments: &[&str]) -> Ran {
     let mut shell = Command::new("bash");
-    shell.args(["-c", &format!(r#"{command}; exec "$@""#), "bash", env!("CARGO_BIN_EXE_sgx-bench")]);
-    shell.args(arguments).current_dir(dir.path("")).env("TMPDIR", dir.path(""));
+    shell.args([
+        "-c",
+        &format!(r#"{command}; exec "$@""#),
+        "bash",
+        env!("CARGO_BIN_EXE_sgx-bench"),
+    ]);
+    shell
+        .args(arguments)
+        .current_dir(dir.path(""))
+        .env("TMPDIR", dir.path(""));
     Ran::from(shell.env_remove("CARGO_PKG_NAME"))
 }
 
@@ -143,7 +200,8 @@ fn an_odd_environment_works_or_is_named() {
     after(&dir, "trap '' CHLD", &["run", "--quick", "spawn_posix"]).exits(0);
     after(&dir, "export TMPDIR=", &["run", "--quick", "ecall_empty"]).exits(0);
     after(&dir, "ulimit -n 7", &["run", "--quick", "ecall_empty"]).refuses("ulimit -n");
-    let escaped = dir.run(&["run", "--no\u{1b}[2J"]).exits(2).err + &dir.run(&["run", "\u{1b}[2J"]).exits(2).err;
+    let escaped = dir.run(&["run", "--no\u{1b}[2J"]).exits(2).err
+        + &dir.run(&["run", "\u{1b}[2J"]).exits(2).err;
     assert!(!escaped.contains('\u{1b}'), "{escaped:?}");
 }
 
@@ -153,10 +211,19 @@ fn a_benchmark_beyond_the_limit_on_memory_fails_alone() {
         return support::skipped("Intel's runtime reserves more addresses than this limit allows");
     }
     let dir = TestDir::new();
-    let arguments = ["run", "--quick", "^ecall_empty|^epc_lifecycle", "--record", "run.json"];
+    let arguments = [
+        "run",
+        "--quick",
+        "^ecall_empty|^epc_lifecycle",
+        "--record",
+        "run.json",
+    ];
     after(&dir, "ulimit -v 150000", &arguments).exits(1);
     let record = dir.json("run.json");
-    assert_eq!(result(&record, "epc_lifecycle/sim-builtin")["status"], "failed");
+    assert_eq!(
+        result(&record, "epc_lifecycle/sim-builtin")["status"],
+        "failed"
+    );
     assert_eq!(result(&record, "ecall_empty/sim-builtin")["status"], "ok");
 }
 
@@ -166,10 +233,22 @@ fn a_family_is_chosen_by_option_or_by_a_filter_that_matches_no_id() {
     let list = |arguments: &[&str]| dir.run(&[&["list"], arguments].concat()).exits(0).out;
     assert_eq!(list(&["crypto"]), list(&["--family", "crypto"]));
     assert!(list(&["crypto"]).contains("sha256/ring") && !list(&["crypto"]).contains("pipe"));
-    assert!(list(&["--family", "ecall"]).contains("ocall_empty") && !list(&["ecall"]).contains("ocall_empty"));
-    assert_eq!(list(&["--family", "crypto", "sign/ring/native"]), "p256_sign/ring/native\n");
-    dir.run(&["list", "--family", "crypt"]).refuses("choose from control, ecall, crypto");
-    assert!(!dir.run(&["list", "zebra"]).exits(2).err.contains("Near matches"));
+    assert!(
+        list(&["--family", "ecall"]).contains("ocall_empty")
+            && !list(&["ecall"]).contains("ocall_empty")
+    );
+    assert_eq!(
+        list(&["--family", "crypto", "sign/ring/native"]),
+        "p256_sign/ring/native\n"
+    );
+    dir.run(&["list", "--family", "crypt"])
+        .refuses("choose from control, ecall, crypto");
+    assert!(
+        !dir.run(&["list", "zebra"])
+            .exits(2)
+            .err
+            .contains("Near matches")
+    );
 }
 
 #[test]
@@ -185,7 +264,12 @@ fn a_wrong_byte_in_a_pipe_is_named() {
             return syscall(SYS_write, file, data, size);\n}\n";
     fs::write(dir.path("wrong.c"), source).unwrap();
     let mut compile = Command::new("cc");
-    Ran::from(compile.args(["-shared", "-fPIC", "-o", "wrong.so", "wrong.c"]).current_dir(dir.path(""))).exits(0);
+    Ran::from(
+        compile
+            .args(["-shared", "-fPIC", "-o", "wrong.so", "wrong.c"])
+            .current_dir(dir.path("")),
+    )
+    .exits(0);
     let mut run = dir.command(&["run", "--quick", "^pipe_write/native/65536"]);
     let ran = Ran::from(run.env("LD_PRELOAD", dir.path("wrong.so"))).exits(1);
     assert!(ran.err.contains("wrong bytes"), "{}", ran.err);
@@ -201,8 +285,13 @@ fn the_crypto_family_runs_on_a_cpu_without_avx() {
     let dir = TestDir::new();
     let mut qemu = Command::new("qemu-x86_64");
     qemu.args(["-cpu", "Denverton", env!("CARGO_BIN_EXE_sgx-bench")]);
-    qemu.args(["run", "--quick", "--family", "crypto", "--record", "run.json", "--out", "out"]);
+    qemu.args([
+        "run", "--quick", "--family", "crypto", "--record", "run.json", "--out", "out",
+    ]);
     Ran::from(qemu.current_dir(dir.path("")).env("TMPDIR", dir.path(""))).exits(0);
     let record = dir.json("run.json");
-    assert_eq!(mocks::named(&record["runtimes"], ENCLAVE)["settings"]["xfrm"], "0x3");
+    assert_eq!(
+        mocks::named(&record["runtimes"], ENCLAVE)["settings"]["xfrm"],
+        "0x3"
+    );
 }

@@ -46,10 +46,11 @@ impl Drop for Running {
 }
 
 #[test]
-fn the_default_is_the_enclaves_lifecycle_beside_its_twin_and_its_log_is_found_again() {
+fn the_default_is_the_enclaves_lifecycle_beside_its_baseline_and_its_log_is_found_again() {
     let dir = TestDir::new();
     let first = one_round(&dir, &["--out", "o", "--"]).exits(0);
     assert!(first.out.contains("inconclusive") && first.err.contains("descriptors"));
+    assert!(first.err.contains("too few rounds for a verdict"));
     let second = one_round(&dir, &["--out", "o"]).exits(0);
     assert!(second.err.contains("Continuing"));
     let log = second
@@ -146,4 +147,13 @@ fn bad_input_is_refused() {
     one_round(&dir, &[&format!("spawn_fork/{ENCLAVE}")]).refuses("cannot fork");
     one_round(&dir, &["--log", "notes", QUICK]).refuses("not a soak log");
     assert_eq!(fs::read(dir.path("notes")).unwrap(), b"mine\n");
+}
+
+#[test]
+fn a_kept_enclave_logs_the_part_of_its_heap_that_is_in_use() {
+    let dir = TestDir::new();
+    one_round(&dir, &["--keep-enclave", "--log", "log"]).exits(0);
+    let in_use: u64 = rounds(&dir, "log")[0][4].parse().unwrap();
+    assert!((1..8 << 20).contains(&in_use), "{in_use}");
+    one_round(&dir, &["--keep-enclave", "lifecycle"]).refuses("none to keep");
 }

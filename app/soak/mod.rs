@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use sgx_bench_series::soak::{Round, Writer};
-use sgx_bench_series::trend::{Trend, Verdict};
+use sgx_bench_series::trend::{MIN_ROUNDS, Trend, Verdict};
 
 use crate::run::{self, default_folder};
 use progress::Progress;
@@ -60,6 +60,7 @@ pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
     }
 
     let (start, mut progress, mut failed) = (Instant::now(), Progress::default(), false);
+    let (mut warned, earlier) = (false, log.rounds());
     let mut process = RoundProcess::new(selection.runtimes.scratch.path(), settings.timeout);
     loop {
         let id = &ids[log.rounds() % ids.len()];
@@ -68,6 +69,13 @@ pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
                 log.append(id, &round)?;
                 let left = settings.duration.saturating_sub(start.elapsed());
                 progress.show(log.rounds(), id, &round, left);
+                // The first rounds show how long one takes.
+                let done = log.rounds() - earlier;
+                if !warned && (done == ids.len().max(2) || left.is_zero()) {
+                    let missing = (MIN_ROUNDS * ids.len()).saturating_sub(log.rounds());
+                    warn_if_short(start.elapsed(), done, missing, settings.duration);
+                    warned = true;
+                }
             }
             Err(_) if interrupt::check().is_err() => {}
             // Only a started worker knows which workloads it lacks.
@@ -97,6 +105,17 @@ pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
     print(format_args!("\nLog: {}", path.display()))?;
     interrupt::check()?;
     Ok(failed || trend.verdict() == Verdict::Creep)
+}
+
+fn warn_if_short(elapsed: Duration, done: usize, missing: usize, duration: Duration) {
+    let needed = elapsed.mul_f64(1.0 + missing as f64 / done as f64);
+    if missing > 0 && needed > duration {
+        warn(format_args!(
+            "this duration gives too few rounds for a verdict, which needs {MIN_ROUNDS} of each benchmark: \
+             use --duration {}m or more, or run again to continue the log",
+            (needed.as_secs_f64() * 1.1 / 60.0).ceil()
+        ));
+    }
 }
 
 /// The round, or the reason why the benchmark is skipped.

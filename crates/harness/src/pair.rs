@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use nix::unistd::Pid;
 use sgx_bench_host::cpus::Pinned;
 use sgx_bench_host::interrupt;
 use sgx_bench_runtimes::pipe::PipeReader;
@@ -71,6 +72,8 @@ impl Pair {
             }
             work => (None, work.clone()),
         };
+        let companion = reader.as_ref().filter(|_| own.case.shares_cpu);
+        let companion = companion.map(|reader| Pid::from_raw(reader.process_id() as i32));
         let mut pair = Self {
             sides: Vec::new(),
             reader,
@@ -88,7 +91,8 @@ impl Pair {
                 &benchmark.case.work
             }
             .clone();
-            let subject = blame(pair.sides.len(), Subject::new(benchmark, work, instances))?;
+            let mut subject = blame(pair.sides.len(), Subject::new(benchmark, work, instances))?;
+            subject.companion = companion;
             pair.sides.push(Side {
                 subject,
                 units: 1,
@@ -191,7 +195,7 @@ impl Pair {
                 deeper(self.depth, &mut || side.subject.block(side.units)),
             )?;
             step.times_ns[index] = block.elapsed.as_nanos() as f64 / side.block_operations() as f64;
-            step.disturbed |= block.disturbed;
+            step.disturbed[index] = block.disturbed;
             side.counts += block.counts;
         }
         self.timings.push(step);
@@ -315,13 +319,18 @@ fn blame<T>(side: usize, outcome: Result<T>) -> Result<T> {
 
 /// How many units last `length`. It goes by the shortest of three tries, as one may be preempted.
 fn units_lasting(length: Duration, subject: &mut Subject) -> Result<u64> {
+    // These shapes repeat their set-up or their warm-up in each block, so a first try is like any other.
+    let alike = matches!(
+        subject.benchmark.case.shape,
+        Shape::Fresh { .. } | Shape::Passes { .. }
+    );
     let mut units = 1;
     loop {
         let mut shortest = Duration::MAX;
         for attempt in 0..3 {
             interrupt::check()?;
             shortest = shortest.min(subject.block(units)?.elapsed);
-            if attempt > 0 && shortest > SLOW.max(length) {
+            if (alike || attempt > 0) && shortest > SLOW.max(length) {
                 break;
             }
         }

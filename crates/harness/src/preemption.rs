@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::time::ClockId;
+use nix::unistd::Pid;
 
 use sgx_bench_runtimes::Block;
 
@@ -24,5 +25,25 @@ pub fn watch(work: impl FnOnce() -> Result<Block>) -> Result<Block> {
     let (elapsed, after) = (start.elapsed(), preemptions_and_cpu_time()?);
     let lost = elapsed.saturating_sub(after.1 - before.1);
     block.disturbed |= after.0 > before.0 && lost > block.elapsed.mul_f64(TOLERATED);
+    Ok(block)
+}
+
+/// For work that this thread and another process do in turns on one CPU. It marks the block if neither
+/// had the CPU for a tenth of it. Less may be lost in switching between the two.
+pub fn watch_with(companion: Pid, work: impl FnOnce() -> Result<Block>) -> Result<Block> {
+    let clocks = [
+        ClockId::CLOCK_THREAD_CPUTIME_ID,
+        ClockId::pid_cpu_clock_id(companion)?,
+    ];
+    let used = || {
+        clocks
+            .iter()
+            .map(|clock| clock.now().map(Duration::from))
+            .sum::<nix::Result<Duration>>()
+    };
+    let (before, start) = (used()?, Instant::now());
+    let mut block = work()?;
+    let lost = start.elapsed().saturating_sub(used()? - before);
+    block.disturbed |= lost > block.elapsed / 10;
     Ok(block)
 }

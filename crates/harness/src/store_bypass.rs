@@ -54,7 +54,7 @@ pub(crate) fn ratio(
                 set(PR_SPEC_ENABLE)?;
                 let block = block?;
                 step.times_ns[side] = block.elapsed.as_nanos() as f64;
-                step.disturbed |= block.disturbed;
+                step.disturbed[side] = block.disturbed;
             }
             timings.push(step);
         }

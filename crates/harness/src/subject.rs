@@ -11,7 +11,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::benchmark::Benchmark;
 use crate::case::{Phases, Shape};
-use crate::preemption::{TOLERATED, watch};
+use crate::preemption::{TOLERATED, watch, watch_with};
+use nix::unistd::Pid;
 use sgx_bench_host::cpus;
 use sgx_bench_runtimes::{Block, Instance, Job, Place, Work, timed};
 
@@ -20,6 +21,8 @@ pub type Instances = HashMap<String, Rc<dyn Instance>>;
 
 pub struct Subject {
     pub benchmark: Benchmark,
+    /// A process that does a part of the work on the measuring CPU.
+    pub companion: Option<Pid>,
     /// The case's work, with the descriptors of its pipe.
     work: Work,
     /// Each with the operations that it has been asked for. None for a fresh instance each time.
@@ -38,6 +41,7 @@ impl Subject {
         if let Shape::Fresh { .. } = benchmark.case.shape {
             return Ok(Self {
                 benchmark,
+                companion: None,
                 work,
                 jobs: Vec::new(),
                 _instance: None,
@@ -60,6 +64,7 @@ impl Subject {
             .collect::<Result<_>>()?;
         Ok(Self {
             benchmark,
+            companion: None,
             work,
             jobs,
             _instance: Some(instance),
@@ -70,7 +75,9 @@ impl Subject {
         let Benchmark { case, runtime, .. } = &self.benchmark;
         let threaded = matches!(case.shape, Shape::Threads | Shape::ThreadLoops);
         let on_this_thread = runtime.place() == Place::InProcess && !threaded;
-        if on_this_thread && !case.shares_cpu {
+        if let Some(companion) = self.companion {
+            watch_with(companion, || self.units(units))
+        } else if on_this_thread && !case.shares_cpu {
             watch(|| self.units(units))
         } else {
             self.units(units)

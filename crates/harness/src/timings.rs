@@ -9,7 +9,7 @@ const WANTED_GROUPS: usize = 3;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Step {
     pub times_ns: [f64; 2],
-    pub disturbed: bool,
+    pub disturbed: [bool; 2],
 }
 
 /// Two steps in a row make an ABBA or BAAB group.
@@ -20,7 +20,7 @@ pub struct Timings {
 }
 
 fn is_undisturbed(group: &[Step]) -> bool {
-    group.iter().all(|step| !step.disturbed)
+    group.iter().all(|step| step.disturbed == [false; 2])
 }
 
 impl Timings {
@@ -43,39 +43,39 @@ impl Timings {
         self.undisturbed < WANTED_GROUPS.min(self.steps.len() / 2)
     }
 
-    /// Whether the figures come from disturbed blocks, for lack of others.
+    /// Whether a side's time comes from disturbed blocks, for lack of others.
     pub fn preempted(&self) -> bool {
-        self.undisturbed == 0 && !is_undisturbed(&self.steps)
+        self.always_disturbed(0) || self.always_disturbed(1)
     }
 
-    /// The last may be half of one.
-    fn groups(&self) -> impl Iterator<Item = &[Step]> {
-        self.steps
-            .chunks(2)
-            .filter(|group| self.undisturbed == 0 || is_undisturbed(group))
+    fn always_disturbed(&self, side: usize) -> bool {
+        self.steps.iter().all(|step| step.disturbed[side])
     }
 
     /// Of the benchmark (0) or its baseline (1).
     pub fn median_ns(&self, side: usize) -> Option<f64> {
-        stats::median(
-            &self
-                .groups()
-                .flatten()
-                .map(|step| step.times_ns[side])
-                .collect::<Vec<_>>(),
-        )
+        let all = self.always_disturbed(side);
+        let steps = self
+            .steps
+            .iter()
+            .filter(|step| all || !step.disturbed[side]);
+        stats::median(&steps.map(|step| step.times_ns[side]).collect::<Vec<_>>())
     }
 
-    /// From one ratio for each group, in which a steady drift and the order both cancel.
+    /// From one ratio for each undisturbed group, in which a steady drift and the order both cancel.
+    /// A busy machine may leave only single blocks undisturbed, and then the ratio comes from those.
     pub fn ratio(&self) -> Option<f64> {
         let sum =
             |group: &[Step], side: usize| group.iter().map(|step| step.times_ns[side]).sum::<f64>();
-        let ratios = self
-            .groups()
-            .filter(|group| group.len() == 2)
-            .map(|group| sum(group, 0) / sum(group, 1));
-        let ratios: Vec<_> = ratios.filter(|ratio| ratio.is_normal()).collect();
+        let groups = self
+            .steps
+            .chunks_exact(2)
+            .filter(|group| is_undisturbed(group));
+        let ratios: Vec<_> = groups.map(|group| sum(group, 0) / sum(group, 1)).collect();
+        let of_blocks = || Some(self.median_ns(0)? / self.median_ns(1)?);
         stats::median(&ratios)
+            .or_else(of_blocks)
+            .filter(|ratio| ratio.is_normal())
     }
 }
 
@@ -88,7 +88,7 @@ mod tests {
         for (times_ns, disturbed) in (0..steps).map(step) {
             timings.push(Step {
                 times_ns,
-                disturbed,
+                disturbed: [disturbed, false],
             });
         }
         timings
@@ -127,6 +127,12 @@ mod tests {
             ),
             (Some(11.0), 1.1, false)
         );
+    }
+
+    #[test]
+    fn where_every_group_is_disturbed_the_undisturbed_blocks_give_the_ratio() {
+        let found = timings(8, |step| ([[11.0, 50.0][step % 2], 10.0], step % 2 == 1));
+        assert_eq!((found.ratio(), found.preempted()), (Some(1.1), false));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Starting this program again.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -11,13 +13,17 @@ pub fn subcommand(name: &str) -> Command {
     command
 }
 
-/// The same file with the same arguments.
-pub fn again() -> Command {
-    let (mut command, mut arguments) = (Command::new(FILE), std::env::args_os());
+/// Repeats the command line that the kernel ran. Under an emulator such as QEMU that is the emulator's,
+/// which `/proc/self` hides and `/proc/thread-self` does not.
+pub fn again() -> std::io::Result<Command> {
+    let line = std::fs::read("/proc/thread-self/cmdline")?;
+    let line = line.strip_suffix(&[0]).unwrap_or(&line);
+    let mut arguments = line.split(|&byte| byte == 0).map(OsStr::from_bytes);
+    let mut command = Command::new("/proc/thread-self/exe");
     command
         .arg0(arguments.next().unwrap_or_default())
         .args(arguments);
-    command
+    Ok(command)
 }
 
 pub const FILE: &str = "/proc/self/exe";

@@ -65,7 +65,7 @@ impl<'a> RoundProcess<'a> {
             .tempfile_in(self.scratch)?
             .into_file();
         let process = Owned::spawn(
-            myself::again()
+            myself::again()?
                 .env(ROUND_FOLDER, self.scratch)
                 .env(ROUND_CPU, cpus::home().to_string())
                 .stdin(OwnedFd::from(theirs))
