@@ -126,6 +126,7 @@ impl<'a> Session<'a> {
         }
         let ran_for = threads.stop().saturating_duration_since(start);
         let mut failure = threads.failure.take().or(stressor.check().err());
+        drop(stressor);
         let is_empty = threads.readings.iter().all(|one| one.cycles() == 0);
         if let Some(error) = failure.take_if(|_| is_empty) {
             return Err(error);

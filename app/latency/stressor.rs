@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use sgx_bench_host::myself;
@@ -85,9 +85,14 @@ impl Stressor {
 }
 
 impl Drop for Stressor {
-    /// Tells all guards first, so that none has to compete with a copy that is still running.
     fn drop(&mut self) {
         for copy in &mut self.copies {
+            // Freezes the load first. Among hundreds of busy processes, the guard would get so little
+            // CPU time that it would need many seconds to find and kill them.
+            if copy.peek(WaitPidFlag::WNOHANG).is_ok() {
+                let _ = killpg(copy.id(), Signal::SIGSTOP);
+                let _ = kill(copy.id(), Signal::SIGCONT);
+            }
             drop(copy.guard.stdin.take());
         }
         for copy in &mut self.copies {
