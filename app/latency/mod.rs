@@ -12,6 +12,7 @@ mod output;
 mod plan;
 mod reading;
 mod settings;
+mod shared_cpu;
 pub mod single;
 mod stressor;
 mod subject;

@@ -2,11 +2,26 @@
 
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sgx_bench_host::realtime;
 use sgx_bench_series::histogram::{Histogram, RunInfo, Status};
 
 use super::measure::Measured;
+use super::plan::Plan;
+
+/// Holds the memory that writing the histogram will need, so that a limit is found before the run.
+pub fn reserve(plan: &Plan) -> Result<Vec<u8>> {
+    // Seven characters, and the copies that are made of the text.
+    const BYTES_PER_CELL: usize = 7 * 4;
+    let cells = plan.buckets.unwrap_or(0) as usize * (plan.threads.len() + 2);
+    let mut room = Vec::new();
+    room.try_reserve_exact(cells * BYTES_PER_CELL)
+        .ok()
+        .context(
+            "there is too little memory for the histogram: lower -h or -t, or raise `ulimit -v`",
+        )?;
+    Ok(std::hint::black_box(room))
+}
 
 /// The `# sgx-bench` comment lines.
 pub fn notes(histogram: &Histogram) -> Result<String> {

@@ -46,7 +46,9 @@ pub fn run(plan: &Plan, load: Load, choice: &Choice, outputs: &Outputs) -> Resul
         _ => Refresh::Never,
     };
     let mut console = Console::new(plan, refresh, session.latency_target.line());
+    let room = output::reserve(plan)?;
     let measured = session.measure(&subject, &stress, &mut console)?;
+    drop(room);
     let interrupted = interrupt::check();
 
     let mut text = console.take_first_line() + &measured.events.lines;
@@ -74,10 +76,10 @@ pub fn run(plan: &Plan, load: Load, choice: &Choice, outputs: &Outputs) -> Resul
 
 /// Tries every output, so that one that fails does not cost the others. Returns whether all succeeded.
 fn write_all(measured: &Measured, outputs: &Outputs, printed: &str, status: u8) -> Result<bool> {
-    let whole = output::file(&measured.histogram, &measured.statuses, outputs.sum_column)?;
+    let whole = || output::file(&measured.histogram, &measured.statuses, outputs.sum_column);
     let mut all_written = true;
     if let Some(path) = outputs.histfile {
-        all_written &= destination::write(path, &whole).is_ok();
+        all_written &= destination::write(path, &whole()?).is_ok();
     }
     if let Some(path) = outputs.json {
         all_written &= destination::write(path, &output::json(measured, status)?).is_ok();
@@ -87,7 +89,7 @@ fn write_all(measured: &Measured, outputs: &Outputs, printed: &str, status: u8) 
         all_written &= error.kind() == io::ErrorKind::BrokenPipe;
         warn(format_args!("cannot write to standard output: {error}"));
         if outputs.histfile.is_none() {
-            destination::rescue("output.ct", &whole);
+            destination::rescue("output.ct", &whole()?);
         }
     }
     Ok(all_written)

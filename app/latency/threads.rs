@@ -59,7 +59,7 @@ impl Threads {
             events: Events::new(plan),
             failure: None,
         };
-        let (measuring, mut cpu_locks) = (Arc::new(()), HashMap::new());
+        let (measuring, mut shared_cpus) = (Arc::new(()), HashMap::new());
         // The scheduler keeps unpinned threads apart as long as there are enough CPUs.
         let is_crowded = plan.threads.len() > cpus::allowed().len();
         for jobs in jobs {
@@ -73,7 +73,7 @@ impl Threads {
                 jobs: jobs.jobs,
                 live,
                 stop: threads.stop.clone(),
-                cpu: Arc::clone(cpu_locks.entry(cpu).or_default()),
+                cpu: Arc::clone(shared_cpus.entry(cpu).or_default()),
                 measuring: Arc::downgrade(&measuring),
                 messages: sender,
             };

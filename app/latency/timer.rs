@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
-use std::sync::{Arc, RwLock, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use sgx_bench_runtimes::Job;
 
 use super::plan::{CHUNK, Plan};
 use super::reading::{self, Reading, Sample};
+use super::shared_cpu::SharedCpu;
 
 /// A thread with a longer interval is not waited for at the end.
 pub const LONG_INTERVAL: Duration = Duration::from_millis(500);
@@ -43,9 +44,7 @@ pub struct Timer {
     pub jobs: Vec<Box<dyn Job>>,
     pub live: bool,
     pub stop: Arc<AtomicBool>,
-    /// Shared by the threads of one CPU. They read-lock it to measure, and write-lock it to send their
-    /// figures, because that work would otherwise show up as another thread's latency.
-    pub cpu: Arc<RwLock<()>>,
+    pub cpu: Arc<SharedCpu>,
     /// Has no strong reference left once all threads with a short interval have finished.
     pub measuring: Weak<()>,
     pub messages: Sender<Result<Message>>,
@@ -79,9 +78,10 @@ impl Timer {
                 (loops - cycles).min(samples_per_call.unwrap_or(u64::MAX)),
             );
             // A longer sleep would keep the other threads waiting for too long.
-            let shared = (interval <= CHUNK).then(|| cpu.read());
-            let elapsed = self.call(count)?;
-            drop(shared);
+            let elapsed = match interval <= CHUNK {
+                true => cpu.measure(|| self.call(count))?,
+                false => self.call(count)?,
+            };
             cycles += count;
             cycle_time = elapsed.div_f64(count as f64).max(interval);
             // The first interval may have begun before the start, and a runtime's clock may run fast.
@@ -95,11 +95,10 @@ impl Timer {
                 thread::sleep(YIELD_TIME);
             }
             if samples_per_call.is_some() {
-                let _alone = cpu.write();
-                self.send_samples(cycles, count)?;
+                cpu.send(|| self.send_samples(cycles, count))?;
             } else if is_long || Instant::now() >= next_reading {
-                let (_alone, now) = (cpu.write(), Instant::now());
-                self.send_readings(cycles)?;
+                let (now, sent) = cpu.send(|| (Instant::now(), self.send_readings(cycles)));
+                sent?;
                 let cost = now.elapsed();
                 next_reading = now
                     + match self.live {

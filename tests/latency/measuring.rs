@@ -70,6 +70,19 @@ fn the_output_has_the_lines_of_the_real_cyclictest() {
 }
 
 #[test]
+fn real_time_threads_on_one_cpu_all_keep_measuring() {
+    if !may_use_real_time() {
+        return;
+    }
+    let (dir, cpu) = (TestDir::new(), sgx_bench_host::cpus::allowed()[0]);
+    latency(&dir, &format!("-q -t3 -d0 -a{cpu} -p10 -D2 --json j")).exits(0);
+    let cycles = |thread: &str| dir.json("j")["thread"][thread]["cycles"].as_u64().unwrap();
+    let mut cycles = ["0", "1", "2"].map(cycles);
+    cycles.sort_unstable();
+    assert!(cycles[0] * 3 > cycles[2], "{cycles:?}");
+}
+
+#[test]
 fn bad_input_is_refused_and_leaves_files_alone() {
     let dir = TestDir::new();
     fs::write(dir.path("kept"), "old").unwrap();

@@ -60,7 +60,12 @@ impl Histogram {
             writeln!(out, "    \"{key}\": {},", json!(value))?;
         }
         writeln!(out, "    \"realtime\": {}\n  }},", u8::from(run.realtime))?;
-        if self.notes != Notes::default() {
+        let beyond_sysinfo = Notes {
+            kernel: None,
+            preempt_rt: None,
+            ..self.notes.clone()
+        };
+        if beyond_sysinfo != Notes::default() {
             writeln!(out, "  \"sgx_bench\": {},", json!(self.notes))?;
         }
         writeln!(out, "  \"num_threads\": {},", self.threads.len())?;
