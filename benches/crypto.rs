@@ -10,7 +10,8 @@ use openssl::pkey::{Id, PKey, Public};
 use openssl::rsa::Rsa;
 use openssl::sign::Verifier;
 use openssl::symm::{Cipher, encrypt_aead};
-use sgx_bench_analysis::findings::phrases::{factor, list, size, time};
+use sgx_bench_analysis::findings::advice::EcallShare;
+use sgx_bench_analysis::findings::phrases::{factor, list, size};
 use sgx_bench_analysis::findings::{Crossing, Results, Topic, Variants};
 use sgx_bench_analysis::versus::Pairing;
 use sgx_bench_harness::{Group, KIB, Only, Suite, powers_of_four};
@@ -285,7 +286,7 @@ fn findings(results: Results) -> Vec<String> {
     let others =
         faster_library(results, &others).map(|verdicts| format!("In other work, {verdicts}."));
     let batching = LIBRARIES.names.map(|library| batching(results, library));
-    [keys, others]
+    [keys, estimated_batching(results), others]
         .into_iter()
         .chain(batching)
         .flatten()
@@ -308,7 +309,11 @@ fn faster_library(results: Results, workloads: &[(&str, &str)]) -> Option<String
             let openssl = results
                 .record
                 .find(&ring.id.replacen("/ring/", "/openssl/", 1))?;
-            let times = format!("OpenSSL {}, ring {}", time(openssl), time(ring));
+            let times = format!(
+                "OpenSSL {}, ring {}",
+                results.time(openssl),
+                results.time(ring)
+            );
             return Some((
                 "the libraries were not paired",
                 format!("{name}{manner} ({times})"),
@@ -331,6 +336,33 @@ fn faster_library(results: Results, workloads: &[(&str, &str)]) -> Option<String
         .filter_map(|(verdict, names)| Some(format!("{verdict} at {}", list(names)?)))
         .collect();
     (!clauses.is_empty()).then(|| clauses.join("; "))
+}
+
+/// How many signatures would have to share an ECALL on hardware, for a simulated runtime.
+fn estimated_batching(results: Results) -> Option<String> {
+    let shares = LIBRARIES
+        .names
+        .into_iter()
+        .filter_map(|(variant, library)| {
+            let workloads = ["p256_sign", "p256_sign_batched", "p256_sign_batch"];
+            let signing = workloads
+                .iter()
+                .find_map(|name| results.get(&format!("{name}/{variant}")))?;
+            Some((library, EcallShare::of(results, signing)?))
+        });
+    let shares: Vec<_> = shares.filter(|_| results.is_simulated()).collect();
+    let batch = shares.iter().map(|(_, share)| share.batch()).max()?;
+    let added = list(shares.iter().enumerate().map(|(index, (library, share))| {
+        let object = if index == 0 { " to a signature" } else { "" };
+        format!("{}{object} with {library}", share.percent())
+    }))?;
+    let remedy = match batch {
+        ..=1 => "That needs no batching.".to_owned(),
+        _ => format!("Batches of {batch} bring that under 5%."),
+    };
+    Some(format!(
+        "On hardware an ECALL adds an estimated {added}. {remedy}"
+    ))
 }
 
 /// How many signatures must share an ECALL. A simulator's cheap transitions would give too few.

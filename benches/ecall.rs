@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use sgx_bench_analysis::findings::phrases::{capitalised, list, size, time};
-use sgx_bench_analysis::findings::{Results, Topic};
+use sgx_bench_analysis::findings::phrases::{capitalised, list, size};
+use sgx_bench_analysis::findings::{Results, Topic, advice};
 use sgx_bench_analysis::labels::SWITCHLESS_BASELINE;
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
 use sgx_bench_record::Role;
@@ -170,6 +170,7 @@ fn findings(results: Results) -> Vec<String> {
             &[("syscall_null", "a null system call")],
             "natively",
         ),
+        advice::switchless(results),
         calls(
             results,
             &switchless,
@@ -189,7 +190,7 @@ fn calls(results: Results, calls: &[(&str, &str)], baseline: &str) -> Option<Str
     };
     let times = list(measured().enumerate().map(|(index, (name, result))| {
         let verb = if index == 0 { " takes" } else { "" };
-        format!("{name}{verb} {}", time(result))
+        format!("{name}{verb} {}", results.time(result))
     }))?;
     let baseline_ns = measured().find_map(|(_, result)| results.baseline_ns(result));
     let baseline = baseline_ns.map(|ns| format!(" ({baseline}: {})", units::time(ns)));
@@ -212,7 +213,7 @@ fn copies(results: Results) -> Option<String> {
     let times = list(
         shown
             .iter()
-            .map(|result| format!("{} for {}", time(result), size(result))),
+            .map(|result| format!("{} for {}", results.time(result), size(result))),
     )?;
     Some(format!("An ECALL that copies a buffer in takes {times}."))
 }

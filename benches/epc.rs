@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sgx_bench_analysis::findings::knee::{self, Outcome};
-use sgx_bench_analysis::findings::phrases::{size, time};
+use sgx_bench_analysis::findings::phrases::size;
 use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_harness::{KIB, MIB, Only, Phases, Shape, Suite, powers_of_four};
@@ -112,6 +112,7 @@ fn findings(results: Results) -> Vec<String> {
         access(results, "epc_touch/random", "Random access"),
         access(results, "epc_touch/sequential", "Sequential access"),
         emulated(results),
+        largest_touch(results),
         first_touches(results),
     ];
     let mut findings: Vec<String> = findings.into_iter().flatten().collect();
@@ -129,6 +130,18 @@ fn access(results: Results, stem: &str, subject: &str) -> Option<String> {
         )),
         outcome => outcome.in_words(subject),
     }
+}
+
+/// What encrypted memory would cost, which a simulator cannot show.
+fn largest_touch(results: Results) -> Option<String> {
+    let result = results
+        .get("epc_touch/random")
+        .filter(|_| results.is_simulated())?;
+    Some(format!(
+        "A random touch in {} takes {}.",
+        size(result),
+        results.time(result)
+    ))
 }
 
 fn emulated(results: Results) -> Option<String> {
@@ -154,6 +167,6 @@ fn first_touches(results: Results) -> Option<String> {
     };
     Some(format!(
         "A page's first touch takes {}, against {native} natively{cause}.",
-        time(result)
+        results.time(result)
     ))
 }

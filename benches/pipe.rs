@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use sgx_bench_analysis::findings::phrases::{against_native, ends, list, rate, size, time};
-use sgx_bench_analysis::findings::{Crossing, Rate, Results, Topic};
+use sgx_bench_analysis::estimate::Range;
+use sgx_bench_analysis::findings::phrases::{against_native, ends, list, rate, size};
+use sgx_bench_analysis::findings::{Crossing, Rate, Results, Topic, advice};
 use sgx_bench_harness::{KIB, Suite};
 use sgx_bench_record::Measurement;
 use sgx_bench_runtimes::pipe::{Piped, Placement, Reading};
@@ -73,12 +74,15 @@ fn findings(results: Results) -> Vec<String> {
     };
     let writes = first_of(WRITES);
     let round_trip = first_of(ROUND_TRIPS).pop().map(|result| {
-        let time = time(result) + &against_native(result);
+        let time = results.time_and_ratio(result);
         format!("A round trip takes {time}, {}.", reader(result))
     });
     // Each write is a transition, so a simulator's would make small writes look cheap.
-    let cheap = cheap_from(&writes).filter(|_| !results.is_simulated());
-    [rates(&writes), cheap, round_trip]
+    let cheap = match results.is_simulated() {
+        true => cheap_by_estimate(results, &writes),
+        false => cheap_from(&writes),
+    };
+    [rates(results, &writes), cheap, round_trip]
         .into_iter()
         .flatten()
         .collect()
@@ -91,22 +95,16 @@ fn reader(result: &Measurement) -> &'static str {
     }
 }
 
-fn rates(writes: &[&Measurement]) -> Option<String> {
+fn rates(results: Results, writes: &[&Measurement]) -> Option<String> {
     let rates = ends(writes)
         .into_iter()
         .map(|result| match result.bytes_per_operation {
             Some(_) => format!(
-                "{} in writes of {}{}",
-                rate(result),
-                size(result),
-                against_native(result)
+                "{}{} in writes of {}{}", rate(result), results.beside_rate(result), size(result),
+// A simulated ratio would make small writes look cheap.
+if results.is_simulated() { String::new() } else { against_native(result) }
             ),
-            None => format!(
-                "{} in {}{}",
-                size(result),
-                time(result),
-                against_native(result)
-            ),
+            None => format!("{} in {}", size(result), results.time_and_ratio(result)),
         });
     Some(format!(
         "A pipe moves {}, {}.",
@@ -127,4 +125,28 @@ fn cheap_from(writes: &[&Measurement]) -> Option<String> {
         None => format!("{limit} from the smallest write measured, {size}"),
     };
     Some(format!("A pipe is {verdict} ({}).", crossing.evidence()))
+}
+
+/// From which write size the OCALL and its copy would be cheap on hardware.
+fn cheap_by_estimate(results: Results, writes: &[&Measurement]) -> Option<String> {
+    let shares: Vec<_> = writes
+        .iter()
+        .filter_map(|result| Some((size(result), advice::boundary_share(results, result)?)))
+        .collect();
+    let from = |end: fn(&Range) -> f64| {
+        let cheap = shares
+            .iter()
+            .rev()
+            .take_while(|(_, share)| 1.0 + end(share) <= LIMIT);
+        cheap.last()
+    };
+    let (verdict, (size, share)) = match (from(|share| share.high), from(|share| share.low)) {
+        (Some(surely), _) => ("a pipe is cheap from writes of", surely),
+        (None, Some(possibly)) => ("a pipe may be cheap from writes of", possibly),
+        (None, None) => ("a pipe is not cheap even in writes of", shares.last()?),
+    };
+    Some(format!(
+        "On hardware {verdict} {size}, where the OCALL and its copy add an estimated {}.",
+        share.as_percent()
+    ))
 }

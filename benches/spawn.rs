@@ -1,6 +1,6 @@
 //! Creating processes and enclaves.
 
-use sgx_bench_analysis::findings::phrases::{against_native, ends, list, size, time};
+use sgx_bench_analysis::findings::phrases::{ends, list, size};
 use sgx_bench_analysis::findings::{Rate, Results, Topic};
 use sgx_bench_harness::{MIB, Only, Phases, Shape, Suite, powers_of_four};
 use sgx_bench_record::{Role, RuntimeKind, SizeUnit};
@@ -67,7 +67,7 @@ fn spawning(results: Results) -> Vec<String> {
     ];
     let findings = ways.into_iter().filter_map(|(stem, way)| {
         let result = results.get(stem)?;
-        let time = time(result) + &against_native(result);
+        let time = results.time_and_ratio(result);
         Some(if result.ocalls.is_some_and(|ocalls| ocalls > 0.0) {
             format!("An OCALL to {way}, whose child runs outside, takes {time}.")
         } else {
@@ -81,7 +81,7 @@ fn creation(results: Results) -> Vec<String> {
     let heaps = ends(&results.sweep("enclave_create"));
     let times = heaps
         .iter()
-        .map(|result| format!("{} with {} of heap", time(result), size(result)));
+        .map(|result| format!("{} with {} of heap", results.time(result), size(result)));
     let enclave = list(times).map(|times| match results.kind() {
         RuntimeKind::Native => format!("Committing and freeing memory takes {times}."),
         _ => format!("Creating and destroying an enclave takes {times}."),
@@ -92,7 +92,7 @@ fn creation(results: Results) -> Vec<String> {
             .map(|ns| format!(" (baseline: a native process, {})", units::time(ns)));
         format!(
             "Starting the runtime takes {}{}.",
-            time(result),
+            results.time(result),
             baseline.unwrap_or_default()
         )
     });

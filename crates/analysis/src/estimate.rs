@@ -7,6 +7,7 @@ mod counts;
 mod display;
 mod hardware;
 mod json;
+mod legend;
 mod model;
 mod outcome;
 mod profile;

@@ -1,6 +1,7 @@
 //! The answers that a record gives, in sentences. A family states its own as a [`Topic`], and the
 //! summary, the report and the Markdown export all show the same ones.
 
+pub mod advice;
 mod crossing;
 pub mod knee;
 mod own;

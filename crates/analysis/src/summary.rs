@@ -6,6 +6,7 @@ use sgx_bench_text::plain;
 use sgx_bench_text::terminal::WIDTH;
 use textwrap::core::display_width;
 
+use crate::estimate::Estimates;
 use crate::figures::Statistic;
 use crate::findings::{Answer, Topic, answers};
 use crate::labels::Labels;
@@ -56,7 +57,12 @@ fn warnings(record: &Record) -> Vec<String> {
             "{count} benchmarks FAILED. The reasons are below the table."
         )),
     };
-    let warnings = [record.disclaimers(), record.cautions()].concat();
+    let mut disclaimers = record.disclaimers();
+    // The first disclaimer is the simulators', and sharing its lines leaves more for the findings.
+    if let Some((simulated, legend)) = disclaimers.first_mut().zip(Estimates::on_server(record).legend()) {
+        *simulated += &format!(" {legend}");
+    }
+    let warnings = [disclaimers, record.cautions()].concat();
     warnings.into_iter().chain(failures).collect()
 }
 

@@ -8,6 +8,7 @@ use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::plain;
 use sgx_bench_text::terminal::paragraph;
 
+use crate::estimate::{Estimate, Estimates};
 use crate::figures::{self, Statistic};
 use crate::labels::Labels;
 use crate::units::{self, or_dash};
@@ -36,17 +37,19 @@ pub fn render(record: &Record, show_control: bool) -> String {
         .collect();
     let notes = distinct(shown.iter().flat_map(|result| row_notes(record, result)));
 
+    let estimates = Estimates::on_server(record);
     let mut parts = vec![heading(record)];
     let families = shown
         .iter()
         .map(|&result| ((result.family_name(), result.is_emulated()), result));
     for (_, results) in grouped(families) {
-        parts.push(family(record, &results, &notes));
+        parts.push(family(record, &results, &notes, &estimates));
     }
     parts.extend(variants(record));
     parts.push(unmeasured(record));
     if !shown.is_empty() {
-        let legend = paragraph(&format!("{} {COLUMNS}", figures::legend(record)));
+        let mut legend = paragraph(&format!("{} {COLUMNS}", figures::legend(record)));
+        legend.extend(estimates.long_legend().iter().map(|text| paragraph(text)));
         let footnotes = (1..)
             .zip(&notes)
             .map(|(number, note)| paragraph(&format!("*{number} {note}")));
@@ -94,7 +97,12 @@ fn heading(record: &Record) -> String {
 type Column = (&'static str, Vec<Option<String>>);
 
 /// The rows of one family. Emulated results form a group of their own.
-fn family(record: &Record, results: &[&Measurement], notes: &[&str]) -> String {
+fn family(
+    record: &Record,
+    results: &[&Measurement],
+    notes: &[&str],
+    estimates: &Estimates,
+) -> String {
     let mut title = results[0].family_name().to_owned();
     if let Some(size_bytes) = results[0].emulated_epc_bytes
         && results
@@ -126,6 +134,9 @@ fn family(record: &Record, results: &[&Measurement], notes: &[&str]) -> String {
             }),
             column("calls", &calls),
             column("faults", &|result| result.faults.map(units::count)),
+            column("est. on SGX", &|result| {
+                estimates.of(result).map(Estimate::figure)
+            }),
         ];
         layout(&rows(&title, &names, &columns))
     };

@@ -6,7 +6,7 @@ use sgx_bench_record::{Measurement, Record, Role};
 use sgx_bench_text::group::distinct;
 
 use super::counts::{self, Counts, OWN_FAMILY};
-use super::outcome::{Estimate, NoFigure, Part};
+use super::outcome::{Estimate, NoFigure, OTHER_VENDOR, Part};
 use super::profile::{Price, Profile};
 use super::range::Range;
 use super::work::{self, SimulatedCalls};
@@ -60,6 +60,7 @@ impl<'a> Model<'a> {
             command: run_command(result),
         })?;
         let mut sum = Sum::default();
+        sum.0.native_ns = counts::baseline_ns(self.record, result);
         self.paging(result, &mut sum)?;
         let is_priced_whole =
             self.transitions(result, counts, &mut sum) | self.instructions(result, &mut sum);
@@ -292,10 +293,7 @@ impl<'a> Model<'a> {
             sum.lacks(part, reason);
         }
         if share.is_some() && !is_intel && slowdown > NEGLIGIBLE {
-            sum.0.notes.push(
-                "Store bypass was measured on a CPU that is not Intel's, so its range is wider."
-                    .into(),
-            );
+            sum.0.notes.push(OTHER_VENDOR.into());
         }
     }
 }

@@ -111,6 +111,14 @@ impl Profile {
         serde_json::from_str(SERVER).expect("the built-in profile is valid")
     }
 
+    pub(crate) fn ecall_ns(&self) -> Option<Range> {
+        Some(self.prices.ecall_ns.as_ref()?.range)
+    }
+
+    pub(crate) fn switchless_ecall_ns(&self) -> Option<Range> {
+        Some(self.prices.switchless_ecall_ns.as_ref()?.range)
+    }
+
     /// Each source of a price, with the CPUs that it measured.
     pub(crate) fn sources(&self) -> Vec<String> {
         let prices = &self.prices;

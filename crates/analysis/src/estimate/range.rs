@@ -19,7 +19,7 @@ impl Range {
         Self { low, high }
     }
 
-    pub(super) const fn exactly(value: f64) -> Self {
+    pub(crate) const fn exactly(value: f64) -> Self {
         Self::new(value, value)
     }
 
@@ -34,6 +34,20 @@ impl Range {
     /// By how much a factor exceeds 1.
     pub(super) fn above_one(self) -> Self {
         Self::new((self.low - 1.0).max(0.0), (self.high - 1.0).max(0.0))
+    }
+
+    /// A share, as in `13–43%`.
+    pub fn as_percent(self) -> String {
+        (self * 100.0).with_unit("%")
+    }
+
+    /// Both ends to two digits, and `unit` after them.
+    pub(crate) fn with_unit(self, unit: &str) -> String {
+        let [low, high] = [self.low, self.high].map(two_digits);
+        match low == high {
+            true => format!("{low}{unit}"),
+            false => format!("{low}–{high}{unit}"),
+        }
     }
 
     /// Nanoseconds to two digits, as in `3.8–10 µs`. More digits would claim too much.
@@ -51,8 +65,16 @@ impl Range {
     }
 }
 
+fn two_digits(value: f64) -> String {
+    let rounded: f64 = format!("{value:.1e}").parse().unwrap_or(value);
+    match rounded {
+        0.0 | 0.001..1e9 => rounded.to_string(),
+        _ => format!("{value:.1e}"),
+    }
+}
+
 /// Nanoseconds to two digits, in the unit that suits them.
-pub(super) fn short_time(ns: f64) -> String {
+fn short_time(ns: f64) -> String {
     let rounded = format!("{ns:.1e}").parse().unwrap_or(ns);
     let time = units::time(rounded);
     match time.split_once(' ') {

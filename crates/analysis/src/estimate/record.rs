@@ -54,6 +54,16 @@ impl<'a> Estimates<'a> {
         }
     }
 
+    /// With the default profile, as a run's own output shows them.
+    pub(crate) fn on_server(record: &'a Record) -> Self {
+        Self::new(record, Profile::server())
+    }
+
+    /// `None` unless the result is simulated and has an estimate.
+    pub(crate) fn of(&self, result: &Measurement) -> Option<&Estimate> {
+        self.get(&result.id)?.as_ref().ok()
+    }
+
     /// `None` unless `id` is that of a simulated result.
     pub fn get(&self, id: &str) -> Option<&Result<Estimate, NoFigure>> {
         self.outcomes.get(id)
@@ -66,7 +76,7 @@ impl<'a> Estimates<'a> {
     /// The results that have an estimate, users' own first.
     pub(crate) fn figures(&self) -> impl Iterator<Item = (&'a Measurement, &Estimate)> {
         let results = self.results.iter();
-        results.filter_map(|&result| Some((result, self.get(&result.id)?.as_ref().ok()?)))
+        results.filter_map(|&result| Some((result, self.of(result)?)))
     }
 
     /// The ids of the simulated results that have none.

@@ -3,6 +3,7 @@
 use sgx_bench_record::{Measurement, Record, Status};
 use sgx_bench_text::group::grouped;
 
+use crate::estimate::Estimates;
 use crate::figures::{self, Statistic};
 use crate::findings::{Topic, answers};
 use crate::labels::{self, Labels};
@@ -14,6 +15,13 @@ pub(super) fn render(record: &Record, topics: &[Topic]) -> String {
     let mut parts = vec![format!("CPU: {}\n", escape(&record.machine.cpu))];
     let warnings = [record.disclaimers(), record.cautions()].concat();
     parts.extend(warnings.iter().map(|line| escape(line) + "\n"));
+    let estimates = Estimates::on_server(record);
+    parts.extend(
+        estimates
+            .long_legend()
+            .iter()
+            .map(|text| escape(text) + "\n"),
+    );
     let answers = answers(record, topics);
     for (runtime, answers) in grouped(answers.iter().map(|answer| (answer.runtime, answer))) {
         let mut list = format!(
@@ -31,7 +39,7 @@ pub(super) fn render(record: &Record, topics: &[Topic]) -> String {
             .iter()
             .map(Table::markdown),
     );
-    parts.push(results(record));
+    parts.push(results(record, &estimates));
     parts.push(escape(&figures::legend(record)) + "\n");
     let notes = record.measured().flat_map(|result| {
         let notes = figures::notes(record, result).into_iter();
@@ -47,18 +55,21 @@ pub(super) fn render(record: &Record, topics: &[Topic]) -> String {
     parts.join("\n")
 }
 
-fn results(record: &Record) -> String {
+fn results(record: &Record, estimates: &Estimates) -> String {
     let header = format!(
         "### Every result\n\n\
          | Benchmark | Time ({}) | Rate | Ratio to native (95% interval) | ECALLs | OCALLs | Remark |\n\
          |---|--:|--:|--:|--:|--:|---|\n",
         Statistic::of(record).in_words()
     );
-    let rows = record.results.iter().map(|result| row(record, result));
+    let rows = record
+        .results
+        .iter()
+        .map(|result| row(record, estimates, result));
     header + &rows.collect::<String>()
 }
 
-fn row(record: &Record, result: &Measurement) -> String {
+fn row(record: &Record, estimates: &Estimates, result: &Measurement) -> String {
     let mut cells = vec![escape(&result.id)];
     let remark = if result.status == Status::Ok {
         cells.extend([
@@ -73,6 +84,11 @@ fn row(record: &Record, result: &Measurement) -> String {
             .chain(record.mark(result).map(String::from));
         remarks
             .chain(figures::qualifiers(record, result))
+            .chain(
+                estimates
+                    .of(result)
+                    .map(|estimate| escape(&format!("est. {}", estimate.figure()))),
+            )
             .collect::<Vec<_>>()
             .join(", ")
     } else {

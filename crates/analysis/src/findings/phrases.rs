@@ -9,7 +9,8 @@ pub use crate::units::rate;
 /// The ratio of an interval's ends beyond which a finding gives the interval and not just its middle.
 const WIDE_INTERVAL: f64 = 1.25;
 
-pub fn time(result: &Measurement) -> String {
+/// Findings use [`Results::time`](super::Results::time), which adds the estimate.
+pub(super) fn time(result: &Measurement) -> String {
     or_dash(result.time_ns(), units::time)
 }
 

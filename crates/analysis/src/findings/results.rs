@@ -1,13 +1,16 @@
 //! The results of one runtime, as a finding looks at them.
 
-use sgx_bench_record::{Measurement, Record, RuntimeKind};
+use sgx_bench_record::{Measurement, Record, Role, RuntimeKind};
 
+use super::phrases;
+use crate::estimate::{Estimate, Estimates};
 use crate::figures;
 
 #[derive(Clone, Copy)]
 pub struct Results<'a> {
     pub record: &'a Record,
     pub runtime: &'a str,
+    pub(crate) estimates: &'a Estimates<'a>,
 }
 
 impl<'a> Results<'a> {
@@ -43,6 +46,35 @@ impl<'a> Results<'a> {
         sweep.find(|result| result.sized().is_some_and(|sized| sized.0 == size))
     }
 
+    pub(super) fn with_role(self, role: Role) -> Option<&'a Measurement> {
+        self.measured().find(|result| result.role() == role)
+    }
+
+    pub(super) fn estimate(self, result: &Measurement) -> Option<&'a Estimate> {
+        self.estimates.of(result)
+    }
+
+    /// The estimate that must follow a simulated time, after a space. It is empty for other results.
+    pub fn beside(self, result: &Measurement) -> String {
+        bracketed(self.estimate(result).map(Estimate::figure))
+    }
+
+    /// The same for a rate in bytes.
+    pub fn beside_rate(self, result: &Measurement) -> String {
+        let both = self.estimate(result).zip(result.bytes_per_operation);
+        bracketed(both.map(|(estimate, bytes)| estimate.rate_figure(bytes)))
+    }
+
+    /// A result's time, with its estimate if it is simulated.
+    pub fn time(self, result: &Measurement) -> String {
+        phrases::time(result) + &self.beside(result)
+    }
+
+    /// The same, with the paired ratio between the two.
+    pub fn time_and_ratio(self, result: &Measurement) -> String {
+        phrases::time(result) + &phrases::against_native(result) + &self.beside(result)
+    }
+
     /// The result that `result` was paired with.
     pub fn baseline(self, result: &Measurement) -> Option<&'a Measurement> {
         self.record.find(result.twin.as_ref()?)
@@ -51,4 +83,8 @@ impl<'a> Results<'a> {
     pub fn baseline_ns(self, result: &Measurement) -> Option<f64> {
         figures::baseline_ns(self.record, result)
     }
+}
+
+fn bracketed(figure: Option<String>) -> String {
+    figure.map_or_else(String::new, |figure| format!(" [est. {figure}]"))
 }

@@ -3,6 +3,7 @@
 use sgx_bench_record::Record;
 
 use super::results::Results;
+use crate::estimate::Estimates;
 use crate::labels::Labels;
 
 /// One question that the suite answers.
@@ -63,6 +64,7 @@ pub struct Answer<'a> {
 
 /// Every answer, by runtime and then by topic. Native runtimes answer only if nothing else was measured.
 pub fn answers<'a>(record: &'a Record, topics: &[Topic]) -> Vec<Answer<'a>> {
+    let estimates = &Estimates::on_server(record);
     let mut runtimes = record.runtimes_under_test();
     if runtimes.is_empty() {
         runtimes = record.runtime_names();
@@ -73,7 +75,11 @@ pub fn answers<'a>(record: &'a Record, topics: &[Topic]) -> Vec<Answer<'a>> {
             topics.iter().map(move |topic| Answer {
                 title: topic.title,
                 runtime,
-                findings: (topic.findings)(Results { record, runtime }),
+                findings: (topic.findings)(Results {
+                    record,
+                    runtime,
+                    estimates,
+                }),
             })
         })
         .filter(|answer| !answer.findings.is_empty())

@@ -43,14 +43,14 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
 }
 
 fn of_run(run: &Run) -> Option<Markup> {
-    let server = Estimates::new(run.record, Profile::server());
+    let server = &run.estimates;
     if server.is_empty() {
         return None;
     }
     let client = Estimates::new(run.record, Profile::client());
     Some(html! {
         h3 { (run.numbered(&format!("On {}", server.hardware()))) }
-        (on_profile(&server))
+        (on_profile(server))
         details {
             summary { (run.numbered(&format!("On {}", client.hardware()))) }
             (on_profile(&client))
@@ -109,7 +109,7 @@ fn row(result: &Measurement, estimate: &Estimate, remarks: &[String]) -> Markup 
             svg.strip aria-hidden="true" { @for (part, x, width) in bars {
                 rect x=(x) width=(width) y="20%" height="60%" fill=(colour(part)) { title { (words(part)) } }
             } }
-            span.figure { i { (estimate.figure()) } " " span.tag { "estimate" } }
+            span.figure { i { "est. " (estimate.figure()) } }
         }
         p.note.parts {
             "Simulated: " (or_dash(result.time_ns(), units::time)) ". Estimated: " (estimate.parts_in_words()) "."

@@ -19,7 +19,12 @@ pub(super) fn cards(run: &Run) -> Vec<Markup> {
                 h3 { (run.numbered(&record.runtime_label(runtime))) }
                 p.note {
                     (record.machine.cpu) " · Each time is the " (Statistic::of(record).in_words()) "."
-                    @if record.kind(runtime) == RuntimeKind::Simulated { " " (NOT_HARDWARE) "." }
+                    @if record.kind(runtime) == RuntimeKind::Simulated {
+                        " " (NOT_HARDWARE) "."
+                        @if run.estimates.legend().is_some() {
+                            " \"est.\" is an " a href="#estimates" { "estimate for hardware" } " (" (run.estimates.profile.machines) "), not a measurement."
+                        }
+                    }
                 }
                 dl { @for answer in answers {
                     dt { (answer.title) }

@@ -5,6 +5,7 @@ use maud::html;
 use super::chart::{Interval, intervals};
 use super::html::{Section, marked, notes};
 use super::run::{Run, measured};
+use crate::estimate::{Estimate, OWN_FAMILY};
 use crate::findings::Topic;
 use crate::units;
 use crate::versus::pairings;
@@ -17,6 +18,7 @@ struct Entry<'a> {
     result: &'a Measurement,
     name: String,
     ratio: Ratio,
+    estimate: Option<&'a Estimate>,
 }
 
 pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
@@ -28,10 +30,12 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
                 result,
                 name: units::readable_id(result),
                 ratio: result.ratio?,
+                estimate: run.estimates.of(result),
             };
             Some((result.family_name(), entry))
         });
-    let families = grouped(entries);
+    let mut families = grouped(entries);
+    families.sort_by_key(|(family, _)| *family != OWN_FAMILY);
     (!families.is_empty()).then(|| Section {
         anchor: "overhead",
         title: "Overhead over native",
@@ -39,6 +43,9 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
             p {
                 "Each benchmark's time over its native baseline's, measured in pairs, with the 95% interval. "
                 "The interval comes from the rounds. In a record without rounds, it covers only one process. A hollow marker is a simulated figure."
+                @if runs.iter().any(|run| run.estimates.legend().is_some()) {
+                    " The dashed band and \"est.\" give its " a href="#estimates" { "estimate for hardware" } ", which is not a measurement."
+                }
             }
             @for (family, entries) in &families {
                 details open {
@@ -59,6 +66,7 @@ pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
                 result: pair.result,
                 name: pair.name(),
                 ratio: pair.ratio,
+                estimate: None,
             };
             let names = [pair.variant, pair.other_variant];
             (
@@ -94,7 +102,7 @@ fn variant_name<'a>(topics: &[Topic], variant: &'a str) -> &'a str {
 }
 
 /// Puts the rows of one benchmark together, and gives each runtime of each record a style.
-fn rows(runs: &[&Run], entries: &[Entry]) -> Vec<Interval> {
+fn rows<'a>(runs: &[&Run], entries: &[Entry<'a>]) -> Vec<Interval<'a>> {
     let sources = distinct(measured(runs).map(|(run, result)| (run.number, &result.runtime)));
     grouped(entries.iter().map(|entry| (entry.result.stem(), entry)))
         .into_iter()
@@ -108,7 +116,9 @@ fn rows(runs: &[&Run], entries: &[Entry]) -> Vec<Interval> {
                  result,
                  name,
                  ratio,
+                 estimate,
              }| Interval {
+                estimate: *estimate,
                 name: marked(run, name, result),
                 ratio: *ratio,
                 style: sources

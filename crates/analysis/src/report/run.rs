@@ -8,6 +8,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::input::file_name;
+use crate::estimate::Estimates;
 use crate::findings::Topic;
 use sgx_bench_record::{Measurement, Record};
 use sgx_bench_text::atomic::folder_of;
@@ -24,6 +25,7 @@ const ESCAPED_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC
 pub(super) struct Run<'a> {
     pub record: &'a Record,
     pub topics: &'a [Topic],
+    pub estimates: Estimates<'a>,
     /// Its place among the records of the page, from 1; none when it is alone.
     pub number: Option<usize>,
     pub file_name: String,
@@ -37,6 +39,7 @@ impl<'a> Run<'a> {
         Self {
             record,
             topics,
+            estimates: Estimates::on_server(record),
             number: None,
             file_name: file_name(path),
             criterion_link: criterion_link(record, path, page),

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::html::{Section, breakable, marked, notes, table, tag};
 use super::run::{Run, measured};
+use crate::estimate::Estimate;
 use crate::figures::{self, Statistic};
 use crate::labels::Labels;
 use crate::units::{self, or_dash};
@@ -91,12 +92,19 @@ pub(super) fn results(run: &Run) -> Markup {
         "OCALLs",
     ];
     header.extend(has_faults.then_some("Faults"));
+    let has_estimates = !run.estimates.is_empty();
+    if has_estimates {
+        header.insert(2, "Est. on SGX");
+    }
     let rows = run.record.measured().map(|result| {
         let mut cells = vec![
             or_dash(result.time_ns(), units::time),
             or_dash(result.ratio, units::ratio),
             units::rate(result),
         ];
+        if has_estimates {
+            cells.insert(1, or_dash(run.estimates.of(result), Estimate::figure));
+        }
         let counts = [result.own_ecalls(), result.ocalls]
             .into_iter()
             .chain(has_faults.then_some(result.faults));
@@ -112,6 +120,7 @@ pub(super) fn results(run: &Run) -> Markup {
     html! {
         (table(&header, rows))
         p.note { (figures::legend(run.record)) }
+        @for text in run.estimates.long_legend() { p.note { (text) } }
         (notes(run.record.measured().map(|result| (run.record, result))))
     }
 }

@@ -6,18 +6,23 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::marker::{marker, style_class};
+use crate::estimate::Estimate;
 use crate::units;
 use sgx_bench_record::Ratio;
 
-pub(in crate::report) struct Interval {
+pub(in crate::report) struct Interval<'a> {
     pub name: Markup,
     pub ratio: Ratio,
     pub style: usize,
     pub simulated: bool,
+    /// Drawn as a band behind the measured ratio.
+    pub estimate: Option<&'a Estimate>,
 }
 
 pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Markup {
     let bounds = rows.iter().flat_map(|row| [row.ratio.low, row.ratio.high]);
+    let bands = rows.iter().filter_map(|row| row.estimate?.ratio());
+    let bounds = bounds.chain(bands.flat_map(|band| [band.low, band.high]));
     let axis = Axis::log(axis_title, bounds.chain([1.0]), units::times);
     let x = |value: f64| format!("{:.2}%", axis.place(value) * 100.0);
     let labels = html! {
@@ -34,11 +39,18 @@ pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Marku
                     span.name { (row.name) }
                     svg class={ "strip " (style_class(row.style)) } aria-hidden="true" {
                         @for (tick, _) in &axis.ticks { line.grid x1=(x(*tick)) x2=(x(*tick)) y2="100%" {} }
+                        @if let Some(band) = row.estimate.and_then(Estimate::ratio) {
+                            @let width = (axis.place(band.high) - axis.place(band.low)) * 100.0;
+                            rect.estimate x=(x(band.low)) width=(format!("{width:.2}%")) y="20%" height="60%" {}
+                        }
                         line.axis x1=(x(1.0)) x2=(x(1.0)) y2="100%" {}
                         line.interval x1=(x(row.ratio.low)) x2=(x(row.ratio.high)) y1="50%" y2="50%" {}
                         (marker(row.style, row.simulated, &x(row.ratio.value), "50%"))
                     }
-                    span.figure { (units::ratio(row.ratio)) }
+                    span.figure {
+                        (units::ratio(row.ratio))
+                        @if let Some(figure) = row.estimate.and_then(Estimate::ratio_figure) { br; i { "est. " (figure) } }
+                    }
                 }
             }
             @if rows.len() > 12 { (labels) }
