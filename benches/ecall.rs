@@ -171,11 +171,7 @@ fn findings(results: Results) -> Vec<String> {
             "natively",
         ),
         advice::switchless(results),
-        calls(
-            results,
-            &switchless,
-            "their baseline, a round trip between cores",
-        ),
+        calls(results, &switchless, "baseline, a round trip between cores"),
         copies(results),
     ];
     findings.into_iter().flatten().collect()

@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use sgx_bench_analysis::findings::phrases::time;
 use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{Only, Shape, Suite};
 use sgx_bench_record::Role;
@@ -60,8 +59,8 @@ fn contention(results: Results) -> Option<String> {
     let spin_lock = results.at_size("mutex_contended/spinning", threads)?;
     Some(format!(
         "Median of {threads} threads: a mutex takes {} and {} OCALLs, a spin lock {}.",
-        time(mutex),
+        results.time(mutex),
         units::count(mutex.ocalls?),
-        time(spin_lock)
+        results.time(spin_lock)
     ))
 }

@@ -100,9 +100,16 @@ fn rates(results: Results, writes: &[&Measurement]) -> Option<String> {
         .into_iter()
         .map(|result| match result.bytes_per_operation {
             Some(_) => format!(
-                "{}{} in writes of {}{}", rate(result), results.beside_rate(result), size(result),
-// A simulated ratio would make small writes look cheap.
-if results.is_simulated() { String::new() } else { against_native(result) }
+                "{}{} in writes of {}{}",
+                rate(result),
+                results.beside_rate(result),
+                size(result),
+                // A simulated ratio would make small writes look cheap.
+                if results.is_simulated() {
+                    String::new()
+                } else {
+                    against_native(result)
+                }
             ),
             None => format!("{} in {}", size(result), results.time_and_ratio(result)),
         });

@@ -2,7 +2,7 @@
 //! tampered blob or report is rejected.
 
 use anyhow::{Result, anyhow, ensure};
-use sgx_bench_analysis::findings::phrases::{against_native, ends, list, size, time};
+use sgx_bench_analysis::findings::phrases::{against_native, ends, list, size};
 use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{KIB, MIB, Only, Suite};
 use sgx_bench_record::{Role, RuntimeKind};
@@ -94,14 +94,19 @@ fn findings(results: Results) -> Vec<String> {
         return Vec::new();
     }
     let sizes = ends(&results.sweep("seal"));
-    let seals = sizes
-        .iter()
-        .map(|one| format!("{} for {}{}", time(one), size(one), against_native(one)));
+    let seals = sizes.iter().map(|one| {
+        format!(
+            "{} for {}{}",
+            results.time(one),
+            size(one),
+            against_native(one)
+        )
+    });
     let reports = results
         .get("report_create")
         .zip(results.get("report_verify"));
     let reports = reports.map(|(create, verify)| {
-        let (create, verify) = (time(create), time(verify));
+        let (create, verify) = (results.time(create), results.time(verify));
         format!("Creating a report takes {create}, and verifying it {verify}.")
     });
     let seals = list(seals).map(|times| format!("Sealing takes {times}."));

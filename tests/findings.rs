@@ -61,19 +61,154 @@ fn the_summary_the_report_and_markdown_give_the_same_answers() {
 }
 
 #[test]
-fn a_simulators_transitions_give_no_advice() {
-    let summary = summary(&full("sim-builtin", 200.0));
+fn advice_for_a_simulator_rests_on_estimates_whatever_its_own_calls_cost() {
+    for ecall_ns in [200.0, 900.0] {
+        let summary = summary(&full("sim-builtin", ecall_ns));
+        assert_has(
+            &summary,
+            &[
+                &format!("An empty ECALL takes {ecall_ns} ns [est. ~3.8–9.5 µs]"),
+                "an ECALL adds an estimated 15–50% to a signature with OpenSSL and 29–100% with ring",
+                "Batches of 20 bring that under 5%.",
+                "On hardware a pipe is not cheap even in writes of 128 KiB",
+                "a switchless ECALL takes an estimated 250–760 ns in place of 2.1–6.9 µs",
+                "A simulator has no EPC",
+                "not hardware costs: sim-builtin. \"est.\" is an estimate for SGX hardware",
+            ],
+        );
+        assert!(
+            !squeezed(&summary).contains("without batching"),
+            "{summary}"
+        );
+    }
+}
+
+#[test]
+fn estimates_stand_beside_simulated_times_only_and_stay_out_of_the_data() {
+    let simulated = full("sim-builtin", 200.0);
+    for format in ["text", "markdown"] {
+        assert_has(&export(&simulated, format), &["3.8–9.5 µs"]);
+        assert!(!export(&full("hw", 2000.0), format).contains("est. "));
+    }
     assert_has(
-        &summary,
+        &export(&simulated, "text"),
+        &["est. on SGX", "est. vs native"],
+    );
+    for format in ["csv", "bencher", "github"] {
+        assert!(!export(&simulated, format).contains("3800"));
+    }
+}
+
+fn own(
+    name: &str,
+    runtime: &str,
+    native_ns: f64,
+    factor: f64,
+    bypass_ratio: f64,
+) -> [Measurement; 2] {
+    pair(&format!("{name}/RT"), runtime, native_ns, factor).map(|result| Measurement {
+        family: Some("own".into()),
+        bytes_in: Some(0.0),
+        working_set_bytes: Some(4096),
+        store_bypass_ratio: Some(bypass_ratio),
+        ..result
+    })
+}
+
+fn own_run(runtime: &str, ecall_ns: f64, benchmarks: &[(&str, f64, f64)]) -> Record {
+    let mut record = full(runtime, ecall_ns);
+    record
+        .results
+        .retain(|result| result.id.starts_with("ecall_empty/"));
+    for &(name, native_ns, bypass_ratio) in benchmarks {
+        let factor = 1.0 + ecall_ns / native_ns;
+        record
+            .results
+            .extend(own(name, runtime, native_ns, factor, bypass_ratio));
+    }
+    record
+}
+
+#[test]
+fn a_users_benchmarks_get_advice_from_estimates_or_from_hardware() {
+    let benchmarks = [("compress", 1e6, 4.0), ("lookup", 1000.0, 1.0)];
+    let simulated = summary(&own_run("sim-builtin", 200.0, &benchmarks));
+    assert_has(
+        &simulated,
         &[
-            "An empty ECALL takes 200 ns",
-            "A simulator has no EPC",
-            "not hardware costs",
+            "Your code lookup takes 1.20 µs (1.20× native time) [est. ~4.8–11 µs].",
+            "the largest part is transitions. The ECALL adds an estimated 290–1000%.",
+            "switchless calls would pay. compress takes",
+            "the largest part is probably store bypass.",
+            "It needs neither batching nor switchless calls.",
         ],
     );
-    for advice in ["without batching", "from writes of 4 KiB"] {
-        assert!(!squeezed(&summary).contains(advice), "{summary}");
-    }
+    assert_has(
+        &summary(&own_run("hw", 2000.0, &benchmarks)),
+        &["The ECALL adds 200%. Batches of 40 bring that under 5%"],
+    );
+}
+
+#[test]
+fn many_own_benchmarks_all_get_their_figure_before_any_advice() {
+    let names: Vec<String> = (10..28).map(|number| format!("job{number}")).collect();
+    let benchmarks: Vec<_> = names
+        .iter()
+        .map(|name| (name.as_str(), 1000.0, 1.0))
+        .collect();
+    let summary = summary(&own_run("sim-builtin", 200.0, &benchmarks));
+    assert_eq!(
+        summary.matches("[est. ~4.8–11 µs]").count(),
+        names.len(),
+        "{summary}"
+    );
+}
+
+#[test]
+fn the_report_draws_the_parts_of_own_benchmarks_first() {
+    let (mut record, dir) = (full("sim-builtin", 200.0), TestDir::new());
+    record
+        .results
+        .extend(own("lookup", "sim-builtin", 1000.0, 1.2, 1.0));
+    record.write(&dir.path("run.json")).unwrap();
+    dir.run(&["report", "run.json", "--out", "."]).exits(0);
+    let page = std::fs::read_to_string(dir.path("index.html")).unwrap();
+    let section = &page[page.find("id=\"estimates\"").unwrap()..];
+    let first_row = section.split("<div class=\"row\">").nth(1).unwrap();
+    assert_has(
+        first_row,
+        &[
+            "lookup/",
+            "x=\"0.00%\" width=\"14.4",
+            "<title>transitions 3.8–9.5 µs</title>",
+        ],
+    );
+}
+
+#[test]
+fn estimate_takes_a_built_in_profile_or_a_hardware_record_and_nothing_else() {
+    let dir = TestDir::new();
+    full("sim-builtin", 200.0)
+        .write(&dir.path("sim.json"))
+        .unwrap();
+    full("hw", 2000.0).write(&dir.path("hw.json")).unwrap();
+    let estimate = |on| dir.run(&["estimate", "sim.json", "--on", on]);
+    assert_has(
+        &estimate("client").exits(0).out,
+        &["~2.1–6.9 µs", "--emulated-epc 93MiB"],
+    );
+    assert_has(
+        &estimate("hw.json").exits(0).out,
+        &["~1.8–3.0 µs", "Estimate against measurement"],
+    );
+    assert_has(
+        &estimate("sim.json").exits(2).err,
+        &["not a hardware record"],
+    );
+    assert_has(
+        &estimate("sever").exits(2).err,
+        &["client, server or a hardware record"],
+    );
 }
 
 #[test]

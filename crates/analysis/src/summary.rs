@@ -59,7 +59,10 @@ fn warnings(record: &Record) -> Vec<String> {
     };
     let mut disclaimers = record.disclaimers();
     // The first disclaimer is the simulators', and sharing its lines leaves more for the findings.
-    if let Some((simulated, legend)) = disclaimers.first_mut().zip(Estimates::on_server(record).legend()) {
+    if let Some((simulated, legend)) = disclaimers
+        .first_mut()
+        .zip(Estimates::on_server(record).legend())
+    {
         *simulated += &format!(" {legend}");
     }
     let warnings = [disclaimers, record.cautions()].concat();

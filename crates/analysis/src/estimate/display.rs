@@ -6,7 +6,7 @@ use sgx_bench_text::columns::layout;
 use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::terminal::paragraph;
 
-use super::outcome::Estimate;
+use super::outcome::{Estimate, Part};
 use super::record::{Check, Estimates};
 use crate::units::{self, or_dash};
 
@@ -73,17 +73,16 @@ impl Estimates<'_> {
 impl Estimate {
     /// As in `work 19–26 µs + transitions 3.8–9.5 µs + unknown store bypass`.
     pub(crate) fn parts_in_words(&self) -> String {
-        let known = self
-            .parts_ns
-            .iter()
-            .map(|(part, ns)| format!("{} {}", part.name(), ns.as_time()));
+        let is_incomplete = |part: &Part| self.missing.iter().any(|(missing, _)| missing == part);
+        let known = self.parts_ns.iter().map(|(part, time_ns)| {
+            let more = if is_incomplete(part) { " or more" } else { "" };
+            format!("{} {}{more}", part.name(), time_ns.as_time())
+        });
         let unknown = self
             .missing
             .iter()
-            .map(|(part, _)| match self.parts_ns.contains_key(part) {
-                true => format!("more {}", part.name()),
-                false => format!("unknown {}", part.name()),
-            });
+            .filter(|(part, _)| !self.parts_ns.contains_key(part));
+        let unknown = unknown.map(|(part, _)| format!("unknown {}", part.name()));
         distinct(known.chain(unknown)).join(" + ")
     }
     /// The numbers of its remarks among `all`, as in ` *1,3`.

@@ -269,7 +269,13 @@ impl<'a> Model<'a> {
                     | Role::SequentialAccess
                     | Role::RandomAccess
             );
-            if runs_inside && computes && work_ns.high > NEGLIGIBLE * sum.0.total_ns().low {
+            // The published price of a report was measured in an enclave, so it includes the penalty.
+            let is_priced = sum.0.parts_ns.contains_key(&Part::Instructions);
+            if runs_inside
+                && computes
+                && !is_priced
+                && work_ns.high > NEGLIGIBLE * sum.0.total_ns().low
+            {
                 match &machine.store_bypass_unmeasured {
                     Some(reason) => sum.lacks(part, &format!("it was not measured ({reason})")),
                     None => sum.lacks(part, "the record has no store_bypass_ratio"),

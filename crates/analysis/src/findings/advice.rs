@@ -94,8 +94,9 @@ pub(super) fn largest_part(estimate: &Estimate) -> Option<String> {
 
 /// Up to which length of operation switchless ECALLs pay.
 pub fn switchless(results: Results) -> Option<String> {
-    let measured = results.with_role(Role::SwitchlessEcall)?;
-    if results.is_simulated() {
+    let [empty, measured] =
+        [Role::EmptyEcall, Role::SwitchlessEcall].map(|role| results.with_role(role));
+    if results.is_simulated() && empty.or(measured).is_some() {
         let client = Profile::client();
         let (plain, switchless) = (client.ecall_ns()?, client.switchless_ecall_ns()?);
         return Some(format!(
@@ -105,8 +106,7 @@ pub fn switchless(results: Results) -> Option<String> {
             Range::exactly((plain.low - switchless.high) / WORTH_A_CORE).as_time(),
         ));
     }
-    let plain_ns = results.with_role(Role::EmptyEcall)?.time_ns()?;
-    let saved_ns = plain_ns - measured.time_ns()?;
+    let saved_ns = empty?.time_ns()? - measured?.time_ns()?;
     (results.kind() == RuntimeKind::Hardware).then(|| match saved_ns > 0.0 {
         true => format!(
             "A switchless ECALL saves {}, which pays for operations under about {}.",

@@ -3,6 +3,7 @@
 use sgx_bench_record::{Measurement, Ratio, Record};
 
 use super::table::Table;
+use crate::estimate::{Estimate, Estimates};
 use crate::figures::Statistic;
 use crate::findings::Variants;
 use crate::labels::Labels;
@@ -10,10 +11,11 @@ use crate::units::{self, or_dash};
 
 pub(super) fn table(record: &Record, variants: Variants) -> Option<Table> {
     let [(_, first), (_, second)] = variants.names;
+    let estimates = Estimates::on_server(record);
     let parts = variants
         .workloads
         .iter()
-        .filter_map(|workload| part(record, workload, variants));
+        .filter_map(|workload| part(record, &estimates, workload, variants));
     let parts: Vec<_> = parts.collect();
     (!parts.is_empty()).then(|| Table {
         title: format!("{first} against {second}"),
@@ -27,7 +29,12 @@ pub(super) fn table(record: &Record, variants: Variants) -> Option<Table> {
 }
 
 /// The header and the rows of one workload, if both variants of it were measured.
-fn part(record: &Record, workload: &str, variants: Variants) -> Option<Vec<Vec<String>>> {
+fn part(
+    record: &Record,
+    estimates: &Estimates,
+    workload: &str,
+    variants: Variants,
+) -> Option<Vec<Vec<String>>> {
     let against = format!("vs {}", variants.names[0].1);
     let header = [
         workload,
@@ -39,6 +46,7 @@ fn part(record: &Record, workload: &str, variants: Variants) -> Option<Vec<Vec<S
         "maximum",
     ];
     let mut rows = vec![header.map(String::from).to_vec()];
+    let mut estimated = vec![Some("est. vs native".to_owned())];
     for (variant, name) in variants.names {
         let stem = format!("{workload}/{variant}");
         let mut results = record
@@ -46,7 +54,15 @@ fn part(record: &Record, workload: &str, variants: Variants) -> Option<Vec<Vec<S
             .filter(|result| result.stem() == stem)
             .peekable();
         results.peek()?;
-        rows.extend(results.map(|result| row(record, name, result)));
+        for result in results {
+            rows.push(row(record, name, result));
+            estimated.push(estimates.of(result).and_then(Estimate::ratio_figure));
+        }
+    }
+    if estimated[1..].iter().any(Option::is_some) {
+        for (row, cell) in rows.iter_mut().zip(estimated) {
+            row.push(or_dash(cell, |cell| cell));
+        }
     }
     Some(rows)
 }
