@@ -11,7 +11,7 @@ use openssl::rsa::Rsa;
 use openssl::sign::Verifier;
 use openssl::symm::{Cipher, encrypt_aead};
 use sgx_bench_analysis::findings::advice::EcallShare;
-use sgx_bench_analysis::findings::phrases::{capitalised, factor, list, size};
+use sgx_bench_analysis::findings::phrases::{factor, list, size};
 use sgx_bench_analysis::findings::{Crossing, Results, Topic, Variants};
 use sgx_bench_analysis::versus::Pairing;
 use sgx_bench_harness::{Group, KIB, Only, Suite, powers_of_four};
@@ -285,7 +285,7 @@ fn findings(results: Results) -> Vec<String> {
         faster_library(results, &keys).map(|verdicts| format!("In key creation, {verdicts}."));
     let others = faster_library(results, &others).map(|verdicts| match keys {
         Some(_) => format!("In other work, {verdicts}."),
-        None => format!("{}.", capitalised(&verdicts)),
+        None => format!("Of the two libraries, {verdicts}."),
     });
     let batching = LIBRARIES.names.map(|library| batching(results, library));
     [keys, estimated_batching(results), others]

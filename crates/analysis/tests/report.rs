@@ -32,7 +32,7 @@ fn simulation_stands_beside_hardware_and_is_marked() {
     );
     assert_has(
         &text,
-        "R1 ecall_empty/sim-intel simulated 200.0 [199.0, 201.0] est. ~3800–9500× R2 ecall_empty/hw 1000 [",
+        "R1 ecall_empty/sim-intel simulated 200.0 [199.0, 201.0] est. ~1900–4800× R2 ecall_empty/hw 1000 [",
     );
     assert_has(&text, "R1 native R1 sim-intel (simulated) R2 native R2 hw");
     assert_has(&text, "R2 EPC 94 MiB");

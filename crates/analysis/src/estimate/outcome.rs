@@ -80,6 +80,11 @@ impl Estimate {
         }
     }
 
+    /// The part of the ratio that a chart shows.
+    pub(crate) fn band(&self) -> Option<Range> {
+        Some(self.shown(self.ratio()?).1)
+    }
+
     /// The ratio in the form of [`Self::figure`].
     pub(crate) fn ratio_figure(&self) -> Option<String> {
         let (sign, ratio) = self.shown(self.ratio()?);

@@ -99,11 +99,15 @@ pub fn switchless(results: Results) -> Option<String> {
     if results.is_simulated() && empty.or(measured).is_some() {
         let client = Profile::client();
         let (plain, switchless) = (client.ecall_ns()?, client.switchless_ecall_ns()?);
+        let saved = Range {
+            low: plain.low - switchless.high,
+            high: plain.high - switchless.low,
+        };
         return Some(format!(
-            "On SGX1 hardware a switchless ECALL takes an estimated {} in place of {}, which pays for operations under about {}. No price is published for a server.",
+            "On SGX1 hardware a switchless ECALL takes an estimated {} in place of {}, which pays for operations shorter than {}. No price is published for a server.",
             switchless.as_time(),
             plain.as_time(),
-            Range::exactly((plain.low - switchless.high) / WORTH_A_CORE).as_time(),
+            (saved * WORTH_A_CORE.recip()).as_time(),
         ));
     }
     let saved_ns = empty?.time_ns()? - measured?.time_ns()?;

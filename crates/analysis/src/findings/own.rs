@@ -12,7 +12,7 @@ use sgx_bench_text::group::distinct;
 pub const OWN: Topic = Topic::new("Your code", findings);
 
 /// Up to this many benchmarks, each one's advice fits beside its figures in a summary.
-const FEW: usize = 6;
+const FEW: usize = 4;
 
 /// From this ratio on, the loss of speculative store bypass is worth a sentence.
 const NOTABLE_BYPASS_RATIO: f64 = 1.2;

@@ -21,7 +21,7 @@ pub(in crate::report) struct Interval<'a> {
 
 pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Markup {
     let bounds = rows.iter().flat_map(|row| [row.ratio.low, row.ratio.high]);
-    let bands = rows.iter().filter_map(|row| row.estimate?.ratio());
+    let bands = rows.iter().filter_map(|row| row.estimate?.band());
     let bounds = bounds.chain(bands.flat_map(|band| [band.low, band.high]));
     let axis = Axis::log(axis_title, bounds.chain([1.0]), units::times);
     let x = |value: f64| format!("{:.2}%", axis.place(value) * 100.0);
@@ -39,7 +39,7 @@ pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Marku
                     span.name { (row.name) }
                     svg class={ "strip " (style_class(row.style)) } aria-hidden="true" {
                         @for (tick, _) in &axis.ticks { line.grid x1=(x(*tick)) x2=(x(*tick)) y2="100%" {} }
-                        @if let Some(band) = row.estimate.and_then(Estimate::ratio) {
+                        @if let Some(band) = row.estimate.and_then(Estimate::band) {
                             @let width = (axis.place(band.high) - axis.place(band.low)) * 100.0;
                             rect.estimate x=(x(band.low)) width=(format!("{width:.2}%")) y="20%" height="60%" {}
                         }
