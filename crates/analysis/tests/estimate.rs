@@ -110,6 +110,13 @@ fn calls_of_parallel_threads_overlap() {
 }
 
 #[test]
+fn the_ocalls_of_a_contended_lock_are_a_lower_bound() {
+    let fields = json!({"role": "random-time", "size": 2, "size_unit": "threads", "ocalls": 0.1});
+    let estimate = alone("server", 50.0, 90.0, fields).unwrap();
+    assert_eq!(missing(&estimate), [Part::Transitions]);
+}
+
+#[test]
 fn faults_count_only_in_an_epc_of_the_profiles_size() {
     let paging = |on, working_set_mib: u64, emulated_mib: u64| {
         let fields = json!({"role": "random-access", "faults": 0.5,

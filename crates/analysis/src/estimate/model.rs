@@ -10,7 +10,7 @@ use super::outcome::{Estimate, NoFigure, OTHER_VENDOR, Part};
 use super::profile::{Price, Profile};
 use super::range::Range;
 use super::work::{self, SimulatedCalls};
-use crate::units;
+use crate::{figures, units};
 
 const MIB: u64 = 1 << 20;
 
@@ -60,7 +60,9 @@ impl<'a> Model<'a> {
             command: run_command(result),
         })?;
         let mut sum = Sum::default();
-        sum.0.native_ns = counts::baseline_ns(self.record, result);
+        // Ratios are given against the native time that the tables show.
+        sum.0.native_ns = figures::baseline_ns(self.record, result)
+            .or_else(|| counts::baseline_ns(self.record, result));
         self.paging(result, &mut sum)?;
         let is_priced_whole =
             self.transitions(result, counts, &mut sum) | self.instructions(result, &mut sum);
@@ -204,15 +206,15 @@ impl<'a> Model<'a> {
             }
             return Ok(());
         }
-        let filter = match result.family_name() {
-            OWN_FAMILY => "",
-            _ => &self.paging_filter,
+        let (filter, options) = match result.family_name() {
+            OWN_FAMILY => ("", " (keep your own --crate or --library, and --heap)"),
+            _ => (self.paging_filter.as_str(), ""),
         };
         let verb = counts::working_set_bytes(result).map_or("may be", |_| "is");
         Err(NoFigure {
             reason: format!(
                 "The working set {verb} larger than the EPC of {epc}, and faults were not counted \
-                 in an EPC of that size. The built-in simulator counts them:"
+                 in an EPC of that size. The built-in simulator counts them{options}:"
             ),
             command: format!(
                 "{} --emulated-epc {}MiB{filter}",
@@ -264,6 +266,7 @@ impl<'a> Model<'a> {
             let computes = matches!(
                 result.role(),
                 Role::Work
+                    | Role::RandomTime
                     | Role::BatchSweep
                     | Role::Parallel
                     | Role::SequentialAccess

@@ -7,6 +7,7 @@ use super::phrases::{factor, list};
 use super::results::Results;
 use super::topic::Topic;
 use crate::estimate::{OWN_FAMILY, Part};
+use crate::units;
 use sgx_bench_text::group::distinct;
 
 pub const OWN: Topic = Topic::new("Your code", findings);
@@ -42,17 +43,18 @@ fn findings(results: Results) -> Vec<String> {
             .iter()
             .zip(advice)
             .filter(|(_, advice)| !advice.is_empty());
-        let named = advice.map(|(result, advice)| format!("{}: {advice}", result.stem()));
+        let named = advice.map(|(result, advice)| format!("{}: {advice}", name(result)));
         figures.chain(named).collect()
     }
 }
 
+fn name(result: &Measurement) -> String {
+    let size = units::size(result).map(|size| format!(" at {size}"));
+    format!("{}{}", result.stem(), size.unwrap_or_default())
+}
+
 fn figures(results: Results, result: &Measurement) -> String {
-    format!(
-        "{} takes {}.",
-        result.stem(),
-        results.time_and_ratio(result)
-    )
+    format!("{} takes {}.", name(result), results.time_and_ratio(result))
 }
 
 fn advice(results: Results, result: &Measurement) -> String {
