@@ -60,6 +60,15 @@ pub fn schedule(thread: Pid, policy: Policy, priority: i32) -> nix::Result<()> {
     }
 }
 
+/// Sets a thread's nice value to 19.
+pub fn lower_to_nicest(thread: Pid) -> nix::Result<()> {
+    // SAFETY: it takes only numbers.
+    Errno::result(unsafe {
+        libc::setpriority(libc::PRIO_PROCESS, thread.as_raw() as libc::id_t, 19)
+    })
+    .map(drop)
+}
+
 /// Undoes `mlockall` in this process.
 pub fn unlock_memory() {
     // SAFETY: it takes no argument, and changes no memory's content.

@@ -13,12 +13,19 @@ use crate::switchless::Switchless;
 use crate::timing::{Block, timed};
 use crate::work::Call;
 
+/// A copy's speed depends on where in a cache line its target lies relative to its source, and each
+/// side's allocator places the copy differently. So successive calls move the host's buffer through all
+/// four places that an allocator can choose, and both sides meet the same four distances.
+const PLACES: usize = 4;
+const PLACE_BYTES: usize = 16;
+const SLACK_BYTES: usize = (PLACES - 1) * PLACE_BYTES;
+
 pub fn prepare<C: Callee>(callee: Arc<C>, call: Call) -> Result<Box<dyn Job>> {
     let buffer = |callee, inward, bytes: usize, offset| {
         Box::new(Buffer {
             callee,
             inward,
-            data: Placed::new(bytes, offset),
+            data: Placed::new(bytes + SLACK_BYTES, offset),
             done: 0,
         })
     };
@@ -66,12 +73,13 @@ struct Buffer<C> {
 
 impl<C: Callee> Job for Buffer<C> {
     fn run(&mut self, calls: u64, operations: u64) -> Result<Block> {
-        let data = &mut *self.data;
-        let last = data.len() - 1;
+        let room = &mut *self.data;
+        let last = room.len() - SLACK_BYTES - 1;
         // A call counts when both ends of its own buffer have crossed.
         timed(|| {
             for _ in 0..calls * operations {
                 let stamp = self.done + 1;
+                let data = &mut room[stamp as usize % PLACES * PLACE_BYTES..][..=last];
                 let crossed = if self.inward {
                     (data[0], data[last]) = (stamp as u8, stamp as u8);
                     self.callee.buffer_in(stamp, data)? == 2 * (stamp % 256)
@@ -86,7 +94,7 @@ impl<C: Callee> Job for Buffer<C> {
     }
 
     fn answer(&mut self) -> Result<Answer> {
-        let data = &mut *self.data;
+        let data = &mut self.data[SLACK_BYTES..];
         let whole = if self.inward {
             self.callee.buffer_in(WHOLE, data)? == buffers::digest(data)
         } else {

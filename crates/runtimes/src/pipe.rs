@@ -15,7 +15,7 @@ use sgx_bench_workloads::pipe::Pipe;
 pub enum Placement {
     /// On another core, where each write may have to wake it.
     OtherCpu,
-    /// On the writer's CPU under `SCHED_BATCH`, so that it runs only when the writer waits.
+    /// On the writer's CPU under `SCHED_BATCH` at nice 19, so that it runs only when the writer waits.
     WritersCpu,
 }
 
@@ -26,7 +26,9 @@ impl Placement {
             Self::OtherCpu => cpus::set_affinity(thread, &[cpus::partner()]),
             Self::WritersCpu => {
                 cpus::set_affinity(thread, &[cpus::home()])?;
+                // At the writer's own priority, a busy machine's scheduler switches to it after most writes.
                 realtime::schedule(thread, Policy::Batch, 0)
+                    .and_then(|()| realtime::lower_to_nicest(thread))
                     .context("cannot run the pipe's reader under SCHED_BATCH")
             }
         }
