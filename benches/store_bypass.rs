@@ -11,7 +11,11 @@ use sgx_bench_workloads::histogram::{BINS, Loop, keys};
 pub fn benchmarks(suite: &mut Suite) {
     let mut group = suite.benchmark_group("store_bypass");
     group.store_bypass().check(counts);
-    group.note("Only SGX hardware disables speculative store bypass, so a simulator's ratio shows no penalty. The record's store_bypass_ratio says what native code loses without the bypass.");
+    group.note(
+        "Only SGX hardware disables speculative store bypass, so a simulator's ratio shows no \
+         penalty. The record's store_bypass_ratio says what native code loses without the \
+         bypass.",
+    );
     group.bench_function("plain", Loop::Plain);
     group.bench_function("unrolled", Loop::Unrolled);
 }

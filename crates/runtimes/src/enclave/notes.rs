@@ -10,19 +10,24 @@ pub fn note(backend: Backend, needs: &Needs) -> Option<String> {
     let notes = [
         (
             needs.uses(Capabilities::UNTOUCHED_PAGES),
-            "An SDK enclave's pages were added when it was created, so it takes no fault here. Native code does.",
+            "An SDK enclave's pages were added when it was created, so it takes no fault here. \
+             Native code does.",
         ),
         (
             instructions && builtin,
-            "sim-builtin does this in software of its own, not with the SDK's function. It counts the EGETKEY or EREPORT instruction that hardware would execute, and leaves its cost out.",
+            "sim-builtin does this in software of its own, not with the SDK's function. It \
+             counts the EGETKEY or EREPORT instruction that hardware would execute, and leaves \
+             its cost out.",
         ),
         (
             instructions && backend == Backend::IntelSimulator,
-            "Intel's simulator does EGETKEY and EREPORT in software, so their cost on hardware is left out.",
+            "Intel's simulator does EGETKEY and EREPORT in software, so their cost on hardware \
+             is left out.",
         ),
         (
             needs.uses(Capabilities::SEALING) && !builtin,
-            "The SDK has an AES-GCM of its own and the baseline uses ring's, so the ratio also compares those libraries.",
+            "The SDK has an AES-GCM of its own and the baseline uses ring's, so the ratio also \
+             compares those libraries.",
         ),
         (
             mutex && builtin,
@@ -30,7 +35,8 @@ pub fn note(backend: Backend, needs: &Needs) -> Option<String> {
         ),
         (
             mutex && simulated && needs.threads > 1,
-            "How often a thread must sleep depends on how long an OCALL takes, so hardware gives another count of OCALLs.",
+            "How often a thread must sleep depends on how long an OCALL takes, so hardware gives \
+             another count of OCALLs.",
         ),
     ];
     let notes: Vec<_> = notes

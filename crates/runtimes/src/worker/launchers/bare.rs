@@ -21,7 +21,8 @@ pub fn write_worker(scratch: &Scratch) -> Result<PathBuf> {
 /// What holds for a task in every worker that is paired with this one.
 pub fn pairing_note(needs: &Needs) -> Option<&'static str> {
     needs.uses(Capabilities::PIPE).then_some(
-        "Each worker has a pipe and a reader of its own, so that even equal work can seem faster or slower.",
+        "Each worker has a pipe and a reader of its own, so that even equal work can seem faster \
+         or slower.",
     )
 }
 

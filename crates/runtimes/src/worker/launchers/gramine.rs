@@ -187,7 +187,8 @@ impl Launcher for Gramine {
         let pipe = if sgx {
             "gramine-sgx encrypts a pipe with TLS, and sends it through a UNIX socket of the host."
         } else {
-            "Gramine's pipe is a UNIX socket of the host. Unlike gramine-sgx, gramine-direct does not encrypt it."
+            "Gramine's pipe is a UNIX socket of the host. Unlike gramine-sgx, gramine-direct \
+             does not encrypt it."
         };
         let first_touch = if self.edmm {
             "With EDMM, each first touch faults and adds a page to the enclave."
@@ -198,11 +199,19 @@ impl Launcher for Gramine {
             bare::pairing_note(needs),
             needs.uses(Capabilities::PIPE).then_some(pipe),
             (sgx && needs.uses(Capabilities::UNTOUCHED_PAGES)).then_some(first_touch),
-            starts.then_some("Gramine hashes each program and library that it loads, as they are trusted files."),
-            needs.uses(Capabilities::SYSTEM_CALL).then_some("Gramine emulates this call, and does not pass it on to the host."),
-            needs.uses(Capabilities::HOST_CALL).then_some(library_os::PLAIN_CALL),
+            starts.then_some(
+                "Gramine hashes each program and library that it loads, as they are trusted \
+                 files.",
+            ),
+            needs
+                .uses(Capabilities::SYSTEM_CALL)
+                .then_some("Gramine emulates this call, and does not pass it on to the host."),
+            needs
+                .uses(Capabilities::HOST_CALL)
+                .then_some(library_os::PLAIN_CALL),
             ((starts || calls) && self.patched.get() == Some(false)).then_some(
-                "This Gramine has an unpatched C library and traps each system call, so a packaged one is faster.",
+                "This Gramine has an unpatched C library and traps each system call, so a \
+                 packaged one is faster.",
             ),
         ])
     }

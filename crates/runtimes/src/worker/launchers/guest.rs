@@ -31,7 +31,8 @@ pub fn no_room(needs: &Needs) -> Option<&'static str> {
 pub fn note(needs: &Needs) -> Option<&'static str> {
     if needs.uses(Capabilities::HOST_CALL) {
         Some(
-            "The guest's host call is WASI's args_sizes_get, which stays inside the runtime. The baseline is a plain function call.",
+            "The guest's host call is WASI's args_sizes_get, which stays inside the runtime. The \
+             baseline is a plain function call.",
         )
     } else {
         computes_on_memory(needs)

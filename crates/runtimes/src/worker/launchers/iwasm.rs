@@ -15,7 +15,8 @@ use crate::work::Needs;
 
 pub const NAME: &str = "iwasm";
 
-const REMEDY: &str = "Install it, with WASI and an interpreter, from https://github.com/bytecodealliance/wasm-micro-runtime";
+const REMEDY: &str = "Install it, with WASI and an interpreter, from \
+     https://github.com/bytecodealliance/wasm-micro-runtime";
 /// A build with a JIT uses that unless told so. The SGX build does not know the option.
 const INTERPRET: &str = "--interp";
 /// What the SGX build reserves for the guest's memory, unless its enclave was configured otherwise.
@@ -89,10 +90,12 @@ impl Launcher for Iwasm {
         sentences([
             guest::note(needs),
             self.sgx_build.get().then_some(
-                "This iwasm is an SGX build. The suite cannot tell whether its enclave ran on hardware.",
+                "This iwasm is an SGX build. The suite cannot tell whether its enclave ran on \
+                 hardware.",
             ),
             (self.sgx_build.get() && guest::computes_on_memory(needs)).then_some(
-                "By default an SGX build has 16 MiB for the guest's memory (ReservedMemMaxSize), so larger working sets are skipped, and none reaches the EPC's size.",
+                "By default an SGX build has 16 MiB for the guest's memory (ReservedMemMaxSize), \
+                 so larger working sets are skipped, and none reaches the EPC's size.",
             ),
         ])
     }

@@ -22,7 +22,8 @@ pub const SIM: &str = "occlum-sim";
 pub const HW: &str = "occlum-hw";
 
 const REMEDY: &str = "Install Occlum, or use its container image: https://occlum.readthedocs.io";
-const BUILD_A_WORKER: &str = "Build the three programs with occlum-cargo as docs/runtimes.md says, and give --occlum-worker.";
+const BUILD_A_WORKER: &str = "Build the three programs with occlum-cargo as docs/runtimes.md says, and give \
+     --occlum-worker.";
 const DEFAULT_THREADS: u32 = 32;
 /// Of each process. They are Occlum's defaults, and are set so that the record can give them.
 const PROCESS_HEAP_BYTES: u64 = 32 << 20;
@@ -246,21 +247,25 @@ impl Launcher for Occlum {
 
     fn note(&self, needs: &Needs) -> Option<String> {
         let first_touch = if self.edmm {
-            "Occlum adds a whole mapping after three faults, and keeps pages once it has them, so it takes almost no fault here. The baseline takes one for each page."
+            "Occlum adds a whole mapping after three faults, and keeps pages once it has them, \
+             so it takes almost no fault here. The baseline takes one for each page."
         } else {
             library_os::NO_FAULT
         };
         let spawn = if self.edmm {
-            "Occlum clears the child's 4 MiB stack, and the pages of its heap that have been added, before it wakes the parent."
+            "Occlum clears the child's 4 MiB stack, and the pages of its heap that have been \
+             added, before it wakes the parent."
         } else {
-            "Occlum clears the child's 32 MiB heap and 4 MiB stack before it wakes the parent, however little the child used."
+            "Occlum clears the child's 32 MiB heap and 4 MiB stack before it wakes the parent, \
+             however little the child used."
         };
         let when = |capability, note| needs.uses(capability).then_some(note);
         sentences([
             bare::pairing_note(needs),
             when(
                 Capabilities::PIPE,
-                "Occlum's pipe is a buffer of 1 MiB in the enclave, and the baseline's holds 64 KiB, so the writer waits less often for the reader.",
+                "Occlum's pipe is a buffer of 1 MiB in the enclave, and the baseline's holds 64 \
+                 KiB, so the writer waits less often for the reader.",
             ),
             when(Capabilities::UNTOUCHED_PAGES, first_touch),
             when(Capabilities::CHILD_PROCESS, spawn),
@@ -272,7 +277,8 @@ impl Launcher for Occlum {
             ),
             when(Capabilities::HOST_CALL, library_os::PLAIN_CALL),
             self.own_worker.as_ref().map(|_| {
-                "The worker was given with --occlum-worker, so its compiler and libraries may differ from the baseline's."
+                "The worker was given with --occlum-worker, so its compiler and libraries may \
+                 differ from the baseline's."
             }),
         ])
     }

@@ -22,7 +22,9 @@ struct Wamr(&'static Assets);
 pub fn find(assets: &'static Assets) -> Found {
     assets.programs.wamr.ok_or_else(|| Missing {
         cause: "this build does not hold WAMR".into(),
-        remedy: "Install cmake and libclang, and build with `--features wamr`, as `make bench-sim RUNTIMES=wamr` does.".into(),
+        remedy: "Install cmake and libclang, and build with `--features wamr`, as `make bench-sim \
+             RUNTIMES=wamr` does."
+            .into(),
     })?;
     Ok(Box::new(Wamr(assets)))
 }

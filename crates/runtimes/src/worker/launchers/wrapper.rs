@@ -46,7 +46,10 @@ impl Wrapper {
             name: name.into(),
             text: text.trim().into(),
             program: tool::locate(program).with_context(|| {
-                format!("there is no program {program:?}: install it, or give the path of an executable file")
+                format!(
+                    "there is no program {program:?}: install it, or give the path of an \
+                     executable file"
+                )
             })?,
             arguments: arguments.into(),
         })
