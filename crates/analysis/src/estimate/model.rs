@@ -20,6 +20,9 @@ const EPC_TOLERANCE: f64 = 0.05;
 /// A share of the time that is too small for a missing part to make the estimate a lower bound.
 const NEGLIGIBLE: f64 = 0.05;
 
+/// The most that disabling store bypass has been seen to add, as a multiple of the work.
+const WORST_SLOWDOWN: f64 = 6.8;
+
 pub(super) struct Model<'a> {
     record: &'a Record,
     profile: &'a Profile,
@@ -277,7 +280,7 @@ impl<'a> Model<'a> {
             if runs_inside
                 && computes
                 && !is_priced
-                && work_ns.high > NEGLIGIBLE * sum.0.total_ns().low
+                && work_ns.high * WORST_SLOWDOWN > NEGLIGIBLE * sum.0.total_ns().low
             {
                 match &machine.store_bypass_unmeasured {
                     Some(reason) => sum.lacks(part, &format!("it was not measured ({reason})")),

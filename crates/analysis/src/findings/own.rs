@@ -74,6 +74,11 @@ fn advice(results: Results, result: &Measurement) -> String {
             "On hardware{} {largest}.",
             ratio.unwrap_or_default()
         ));
+        if result.faults.is_some_and(|faults| faults > 0.0)
+            && estimate.part_ns(Part::Paging).high == 0.0
+        {
+            sentences.push("It would not fault in a server's EPC; for a small EPC, use `estimate --on client`.".to_owned());
+        }
         let missing = distinct(
             estimate
                 .missing
