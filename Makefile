@@ -1,4 +1,4 @@
-# The front door. It only calls Cargo and the project's own programs, always in the release profile,
+# These targets only call Cargo and the project's own programs, always in the release profile,
 # because OpenSSL is built again for each other one.
 
 CARGO ?= cargo
@@ -50,7 +50,7 @@ help:
 	@echo 'SGX_MODE=SIM|HW, SGX_SDK, SGX_SIMULATOR=builtin|intel, SGX_DEBUG=0|1, SGX_SIGNING_KEY'
 	@echo '                  Choose the enclave runtime. See docs/sgx.md.'
 
-# Everything that can be found wanting before the long build.
+# Checks what can be checked before the long build.
 tools:
 	@test "$$(uname -sm)" = 'Linux x86_64' || \
 		{ echo "error: sgx-bench runs only on x86-64 Linux, not on $$(uname -sm)" >&2; exit 2; }
@@ -84,7 +84,7 @@ soak: ready
 	@$(SGX_BENCH) soak --duration '$(DURATION)' $(WITH_FAMILY) $(WITH_RUNTIMES) $(ARGS) -- $(WITH_FILTER)
 
 flamegraph: ready
-	@test -n "$$FILTER" || { echo 'error: name the benchmarks, as in make flamegraph FILTER=p256_sign/ring' >&2; exit 2; }
+	@test -n "$$FILTER" || { echo 'error: name the benchmarks, as in make flamegraph FILTER=sign/ring' >&2; exit 2; }
 	@$(CARGO) bench --locked $(FEATURES) --bench suite -- --profile-time 5 $(ARGS) "$$FILTER"
 
 # The targets are those of sim-builtin. With an SDK, a second build gives Intel's simulator to compare.
@@ -112,7 +112,7 @@ endif
 dist: export SGX_SIMULATOR ?= builtin
 dist: ready
 	$(CARGO) build $(BUILD) --bin sgx-bench
-	@set -e; name="sgx-bench-$$('$(BINARY)' --version | cut -d ' ' -f 2)-$$('$(BINARY)' list ^ecall_empty | \
+	@set -e; name="sgx-bench-$$('$(BINARY)' --version | cut -d ' ' -f 2)-$$('$(BINARY)' list '^[^/]*/(sim-[a-z]*|hw)$$' | \
 		tail -n 1 | cut -d / -f 2)-x86_64-linux"; \
 	folder='$(TARGET_DIR)'/dist/"$$name"; rm -rf "$$folder"; mkdir -p "$$folder/completions"; \
 	cp -R '$(BINARY)' README.md LICENSE docs "$$folder"; \

@@ -91,7 +91,9 @@ fn its_record_is_read_whole() {
     dir.run(&["compare", &record, &record]).exits(0);
     dir.run(&["estimate", &record]).exits(0);
     dir.run(&["report", &record, "--out", "site"]).exits(0);
-    let page = std::fs::read_to_string(dir.path("site/index.html")).unwrap();
+    let page = std::fs::read_to_string(dir.path("site/index.html"))
+        .unwrap()
+        .replace("<wbr>", "");
     assert!(page.contains("p256_sign/ring") && page.contains("epc_paging"));
 }
 
@@ -126,7 +128,7 @@ fn its_soak_log_and_histograms_are_read_whole() {
     let json = |command: &str, name: &str| -> Value {
         serde_json::from_str(&dir.run(&[command, &fixture(name), "--json"]).exits(0).out).unwrap()
     };
-    assert_eq!(json("trend", "soak.log")["series"][0]["rounds"], 95);
+    assert_eq!(json("trend", "soak.log")["samples"], 95);
     for name in ["latency.ct", "latency.json"] {
         assert_eq!(
             json("histogram", name)["threads"].as_array().unwrap().len(),

@@ -128,6 +128,30 @@ done | "$@""#,
 }
 
 #[test]
+fn a_worker_that_cannot_start_is_tried_only_twice_in_a_run() {
+    let dir = TestDir::new();
+    mocks::script(&dir.path("mock"), "echo >> tries; exit 1");
+    dir.run(&mocks::quick(
+        "^pipe_write/mock",
+        &["--wrap", "mock=./mock"],
+    ))
+    .exits(1);
+    assert_eq!(fs::read_to_string(dir.path("tries")).unwrap(), "\n\n");
+}
+
+#[test]
+fn a_record_that_cannot_be_written_is_kept_beside_the_report() {
+    let dir = TestDir::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    symlink("/proc/self/fd/1", dir.path("stream")).unwrap();
+    let mut command = dir.command(&["run", "--quick", "ecall_empty", "--record", "stream"]);
+    let ran = Ran::from(command.stdout(writer)).exits(2);
+    let (_, rest) = ran.err.split_once("The record is in ").unwrap();
+    assert_eq!(dir.json(rest.split(' ').next().unwrap())["complete"], true);
+}
+
+#[test]
 fn a_killed_run_leaves_a_report_and_the_next_run_removes_its_folder() {
     let dir = TestDir::new();
     let folders = || {

@@ -1,126 +1,20 @@
 //! Checks the instrument: the suite's figures beside those of the standard tools, and its own overheads.
 
+mod comparison;
 mod targets;
 mod tools;
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sgx_bench_text::plain;
-
-use crate::catalog::BUILT;
-use crate::run::setup;
-use sgx_bench_harness::{Benchmark, Filter};
-use sgx_bench_harness::{Pace, Pair, Sample};
-use sgx_bench_harness::{Scope, Selection};
+use sgx_bench_harness::{Filter, Scope};
 use sgx_bench_host::interrupt;
 use sgx_bench_host::streams::{print, tell};
+use sgx_bench_text::plain;
+
+use crate::run::setup;
+use comparison::{Bench, Round, Target};
 use tools::Absent;
-
-/// What a comparison has to work with.
-struct Bench<'a> {
-    selection: Selection,
-    quick: bool,
-    /// An `sgx-bench` that was built for Intel's simulator.
-    intel_build: Option<&'a Path>,
-}
-
-impl Bench<'_> {
-    fn find(&self, id: &str) -> Result<&Benchmark> {
-        let found = self
-            .selection
-            .chosen
-            .iter()
-            .find(|benchmark| benchmark.id == id);
-        let found = found.ok_or_else(|| Absent(format!("this build holds {BUILT}")))?;
-        found
-            .refusal()
-            .map_or(Ok(found), |reason| Err(Absent(reason).into()))
-    }
-
-    fn measure(&self, benchmark: &Benchmark) -> Result<Sample> {
-        let time = Pace::new(self.quick)
-            .measuring
-            .max(Duration::from_millis(300));
-        Pair::measure(
-            benchmark,
-            benchmark.baseline(),
-            self.selection.runtimes.scratch.path(),
-            time,
-        )
-    }
-
-    fn median_ns(&self, id: &str) -> Result<f64> {
-        Ok(self.measure(self.find(id)?)?.own.median_ns)
-    }
-}
-
-/// One round: the suite's nanoseconds, and those that they are held against.
-#[derive(Clone, Copy)]
-struct Round {
-    ours_ns: f64,
-    theirs_ns: f64,
-    ratio: f64,
-}
-
-impl Round {
-    /// Measures the two in the order given, which alternates from round to round.
-    fn of(
-        ours_first: bool,
-        ours: impl Fn() -> Result<f64>,
-        theirs: impl Fn() -> Result<f64>,
-    ) -> Result<Self> {
-        let early = ours_first.then(&ours).transpose()?;
-        let theirs_ns = theirs()?;
-        let ours_ns = early.map_or_else(ours, Ok)?;
-        Ok(Self {
-            ours_ns,
-            theirs_ns,
-            ratio: ours_ns / theirs_ns,
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Limit {
-    WithinPercent(f64),
-    AtMostTimes(f64),
-    AtMostNsMore(f64),
-    /// Within so many microseconds or so many percent.
-    WithinEither(f64, f64),
-}
-
-impl Limit {
-    fn holds(self, round: Round) -> bool {
-        let more_ns = round.ours_ns - round.theirs_ns;
-        match self {
-            Self::WithinPercent(percent) => (round.ratio - 1.0).abs() <= percent / 100.0,
-            Self::AtMostTimes(times) => round.ratio <= times,
-            Self::AtMostNsMore(ns) => more_ns <= ns,
-            Self::WithinEither(us, percent) => {
-                more_ns.abs() <= us * 1e3 || Self::WithinPercent(percent).holds(round)
-            }
-        }
-    }
-
-    fn text(self) -> String {
-        match self {
-            Self::WithinPercent(percent) => format!("±{percent}%"),
-            Self::AtMostTimes(times) => format!("≤ {times}×"),
-            Self::AtMostNsMore(ns) => format!("≤ +{ns} ns"),
-            Self::WithinEither(us, percent) => format!("{us} µs/{percent}%"),
-        }
-    }
-}
-
-struct Target {
-    figure: &'static str,
-    against: &'static str,
-    limit: Limit,
-    /// Takes whether the suite goes first.
-    round: fn(&Bench, bool) -> Result<Round>,
-}
 
 /// Prints a line for each target whose figure matches the filter. Returns whether one could not be
 /// measured for a reason other than a missing tool. A missed target is only reported.
@@ -231,6 +125,7 @@ fn judged(target: &Target, rounds: &[Round]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::comparison::Limit;
     use super::*;
 
     #[test]

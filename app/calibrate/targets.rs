@@ -7,8 +7,9 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use sgx_bench_workloads::calls::OneCall;
 
-use super::Limit::{AtMostNsMore, AtMostTimes, WithinEither, WithinPercent};
-use super::{Absent, Bench, Limit, Round, Target, tools};
+use super::comparison::Limit::{AtMostNsMore, AtMostTimes, WithinEither, WithinPercent};
+use super::comparison::{Bench, Limit, Round, Target};
+use super::tools::{self, Absent};
 use sgx_bench_harness::stats::median;
 use sgx_bench_harness::{Benchmark, Case};
 use sgx_bench_host::cpus::Pinned;

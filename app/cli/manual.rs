@@ -1,10 +1,9 @@
 //! `completions` and `man`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Command, Outcome};
+use super::outcome::Outcome;
 use sgx_bench_host::streams::print;
 
 /// Print completions for a shell
@@ -17,14 +16,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<Outcome> {
+    pub fn execute(self, mut program: clap::Command) -> Result<Outcome> {
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Command::command(),
-            "sgx-bench",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut program, "sgx-bench", &mut script);
         print(String::from_utf8(script)?).map(|()| Outcome::Fine)
     }
 }
@@ -36,8 +30,8 @@ pub struct Man {}
 
 impl Man {
     /// One page, with a section for each command.
-    pub fn execute(self) -> Result<Outcome> {
-        let mut command = Command::command().disable_help_subcommand(true);
+    pub fn execute(self, program: clap::Command) -> Result<Outcome> {
+        let mut command = program.disable_help_subcommand(true);
         command.build();
         let (mut page, top) = (Vec::new(), clap_mangen::Man::new(command.clone()));
         top.render_title(&mut page)?;

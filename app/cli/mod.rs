@@ -16,7 +16,8 @@ mod values;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use nix::errno::Errno;
 
 use sgx_bench_harness::criterion;
 use sgx_bench_host::interrupt::{self, Interrupted};
@@ -83,8 +84,8 @@ pub fn main() -> ExitCode {
         Command::Histogram(command) => command.execute(),
         Command::Trend(command) => command.execute(),
         Command::Calibrate(command) => command.execute(),
-        Command::Completions(command) => command.execute(),
-        Command::Man(command) => command.execute(),
+        Command::Completions(command) => command.execute(Command::command()),
+        Command::Man(command) => command.execute(Command::command()),
         Command::Latency(command) => command.execute(),
         Command::LatencyMatrix(command) => command.execute(),
         Command::StressGuard(command) => command.execute(),
@@ -130,14 +131,16 @@ fn exit_status(command: impl FnOnce() -> Result<Outcome>) -> ExitCode {
 
 /// The resource limit that usually causes such an error.
 fn limit_behind(error: &anyhow::Error) -> Option<&'static str> {
-    let number =
-        |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<std::io::Error>() {
-            Some(error) => error.raw_os_error(),
-            None => cause
-                .downcast_ref::<nix::Error>()
-                .map(|&number| number as i32),
-        };
-    match error.chain().find_map(number)? {
+    // By its words, because some libraries wrap the error in a type that hides its number.
+    let text = format!("{error:#}");
+    let is_named = |number: &i32| {
+        text.contains(Errno::from_raw(*number).desc())
+            || text.contains(&format!("(os error {number})"))
+    };
+    match [libc::EMFILE, libc::EAGAIN, libc::ENOMEM]
+        .into_iter()
+        .find(is_named)?
+    {
         libc::EMFILE => Some("\nThe limit on open files is too low: raise `ulimit -n`."),
         libc::EAGAIN => Some(
             "\nThe limit on processes may be too low: check `ulimit -u`, and a container's limit.",

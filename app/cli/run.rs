@@ -47,7 +47,7 @@ pub struct Options {
     pub out: Option<PathBuf>,
 
     /// The number of rounds, each of which is one of Criterion's samples [default: 10]
-    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(10..=MOST_ROUNDS))]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(10..))]
     sample_size: Option<u32>,
 
     /// How long to measure each benchmark, over all rounds together [default: 0.7]
@@ -62,18 +62,25 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     profile_time: Option<Duration>,
 
-    /// Fail a benchmark that takes this much longer in one round than its measuring time
-    #[arg(long, value_name = "TIME", default_value = rounds::DEFAULT_TIMEOUT, value_parser = time_above_zero)]
-    timeout: Duration,
+    /// Fail a benchmark that takes this much longer in one round than its measuring time [default: 80s
+    /// and twice --worker-timeout, which makes 2m]
+    #[arg(long, value_name = "TIME", value_parser = time_above_zero)]
+    timeout: Option<Duration>,
 
     #[command(flatten)]
     pub scope: Scope,
 }
 
-/// With more, the record of a whole run would be too large to read back.
-const MOST_ROUNDS: i64 = 500;
-
 impl Options {
+    fn timeout(&self) -> Duration {
+        let worker = self.scope.suite.choice.workers.worker_timeout;
+        self.timeout.unwrap_or(
+            worker
+                .saturating_mul(2)
+                .saturating_add(Duration::from_secs(80)),
+        )
+    }
+
     pub fn settings(&self) -> Settings {
         let usual = Pace::new(self.quick);
         Settings {
@@ -83,7 +90,7 @@ impl Options {
                 warm_up: self.warm_up_time.unwrap_or(usual.warm_up),
                 measuring: self.measurement_time.unwrap_or(usual.measuring),
             },
-            timeout: self.timeout,
+            timeout: self.timeout(),
             out: self.out.clone(),
             record: self.record.clone(),
             criterion_flags: None,
@@ -96,7 +103,7 @@ impl Options {
         let failed = match self.profile_time {
             Some(time) => {
                 let folder = settings.out.clone().unwrap_or_else(run::default_folder);
-                run::once::each(selection, Action::Profile(folder), time, self.timeout)
+                run::once::each(selection, Action::Profile(folder), time, self.timeout())
             }
             None => run::run(selection, settings),
         };
@@ -142,7 +149,7 @@ impl Run {
         with_selection(
             &options.scope,
             &Filter::new(filter.as_deref()),
-            Some(options.timeout),
+            Some(options.timeout()),
             |selection| options.execute(selection, &options.settings()),
         )
     }

@@ -8,7 +8,7 @@ pub mod setup;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sgx_bench_analysis::{report, terminal};
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{RoundProcess, Rounds};
@@ -20,18 +20,26 @@ use outputs::Outputs;
 pub use outputs::{create_folder, default_folder, folder_under_cargo};
 pub use settings::Settings;
 
+/// A record with more, over all its results, would be too large to read back.
+const MOST_ROUNDS_IN_A_RECORD: usize = 130_000;
 /// A run that is killed loses at most about this much of its measuring.
 const SAVING_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Returns whether any benchmark failed.
 pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     Outputs::check(settings.record.as_deref())?;
+    let (rounds, rows) = (settings.pace.rounds as usize, selection.rows().len());
+    ensure!(
+        rounds * rows <= MOST_ROUNDS_IN_A_RECORD,
+        "a record cannot hold {rounds} rounds of {rows} benchmarks: choose fewer benchmarks, or a --sample-size of at most {}",
+        MOST_ROUNDS_IN_A_RECORD / rows
+    );
     let mut record = setup::record(selection, settings.pace.quick)?;
     record.warnings.iter().for_each(warn);
     let home = settings.out.clone().unwrap_or_else(default_folder);
     create_folder(&home)?;
     pages::check(selection, settings, &home)?;
-    let outputs = Outputs::claim(home, settings.record.clone())?;
+    let mut outputs = Outputs::claim(home, settings.record.clone())?;
     record.criterion_dir = Some(outputs.criterion_dir_from_record());
     outputs.write_first(&record)?;
     // So that a run that is killed leaves a report that says so.
@@ -40,11 +48,10 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     let outcome = measure(selection, settings, &mut record, &outputs);
     record.complete = outcome.is_ok();
     // An output that cannot be written costs none of the others.
-    let recorded = record.write(&outputs.record);
+    let recorded = outputs.write_last(&record);
     let pages = outcome.and_then(|()| {
         tell("Writing Criterion's pages");
-        pages::write(selection, settings, &outputs.criterion, &record)?;
-        outputs.mark_simulated_pages(&record)
+        pages::write(selection, settings, &outputs.criterion, &record)
     });
     let report = write_report(&record, &outputs);
     record.warnings.clear();
@@ -53,7 +60,7 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
         TOPICS,
         selection.chosen[0].is_control(),
     ))?;
-    if !record.complete {
+    if !record.complete && recorded.is_ok() {
         tell(
             "The run did not finish. Its record holds the rounds so far, and is marked incomplete.",
         );

@@ -8,14 +8,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use sgx_bench_host::streams::{print, tell};
+use sgx_bench_host::streams::{print, tell, warn};
 use sgx_bench_record::Record;
-use sgx_bench_record::RuntimeKind;
-use sgx_bench_text::group::distinct;
 use sgx_bench_text::{atomic, plain};
 
 const ELSEWHERE: &str = "sgx-bench-results";
-const BANNER_START: &str = "<p id=\"simulated\"";
 
 pub struct Outputs {
     pub criterion: PathBuf,
@@ -79,6 +76,7 @@ impl Outputs {
     }
 
     pub fn claim(out: PathBuf, record: Option<PathBuf>) -> Result<Self> {
+        record.as_deref().map_or(Ok(()), atomic::check)?;
         let records = out.join("records");
         create_folder(&records)?;
         let time = humantime::format_rfc3339_seconds(SystemTime::now())
@@ -86,7 +84,6 @@ impl Outputs {
             .replace(['-', ':'], "");
         let (name, page) = claim_name(&records, &time)?;
         let record = record.unwrap_or_else(|| page.with_extension("json"));
-        atomic::check(&record)?;
 
         // Criterion reads and replaces its files as it goes, so a second run at once gets its own.
         let lock = File::create(records.join(".lock"))
@@ -112,6 +109,22 @@ impl Outputs {
         } else {
             record.write(&self.record)
         }
+    }
+
+    /// A record that cannot go where it was meant to goes beside the report. That is still an error.
+    pub fn write_last(&mut self, record: &Record) -> Result<()> {
+        let outcome = record.write(&self.record);
+        if let Err(error) = &outcome {
+            self.record = self.page.with_extension("json");
+            match record.write(&self.record) {
+                Ok(()) => warn(format_args!(
+                    "{error:#}. The record is in {} instead.",
+                    self.record.display()
+                )),
+                Err(_) => warn(format_args!("{error:#}")),
+            }
+        }
+        outcome
     }
 
     /// Under a lock, so that of two runs with one `--record` only the first gets it.
@@ -158,38 +171,6 @@ impl Outputs {
             Ok(depth) => vec![".."; depth].join("/"),
             Err(_) => criterion.to_string_lossy().into(),
         }
-    }
-
-    /// Puts a warning on each of Criterion's pages that shows a simulated figure.
-    pub fn mark_simulated_pages(&self, record: &Record) -> Result<()> {
-        // A page also shows the runtimes of earlier runs.
-        let simulated = |word: &str| record.kind(word) == RuntimeKind::Simulated;
-        let in_name = |character: char| character.is_ascii_alphanumeric() || character == '-';
-        let mut folders = vec![self.criterion.clone()];
-        while let Some(folder) = folders.pop() {
-            let page = folder.join("report/index.html");
-            let text = fs::read_to_string(&page).unwrap_or_default();
-            if text.contains("Criterion.rs")
-                && !text.contains(BANNER_START)
-                && let names = distinct(text.split(|c| !in_name(c)).filter(|word| simulated(word)))
-                && !names.is_empty()
-            {
-                let banner = format!(
-                    "<body>{BANNER_START} style=\"border:2px solid;padding:.5em\">The figures of {} are simulated. \
-                     They are not hardware costs.</p>",
-                    names.join(", ")
-                );
-                let marked = text.replacen("<body>", &banner, 1);
-                fs::write(&page, marked)
-                    .with_context(|| format!("cannot write {}", page.display()))?;
-            }
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let below = entries.filter(|entry| {
-                entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != "records"
-            });
-            folders.extend(below.map(|entry| entry.path()));
-        }
-        Ok(())
     }
 }
 

@@ -1,21 +1,30 @@
 //! Handing a run's rounds to Criterion.
 
+use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sgx_bench_harness::criterion::{self, Call, Entry, FEWEST_SAMPLES};
 use sgx_bench_harness::{Benchmark, Selection};
-use sgx_bench_record::Record;
+use sgx_bench_record::{Record, RuntimeKind};
+use sgx_bench_runtimes::Place;
+use sgx_bench_text::group::distinct;
 
 use super::settings::Settings;
 
-fn call<'a>(settings: &'a Settings, home: &'a Path) -> Call<'a> {
+const BANNER_START: &str = "<p id=\"simulated\"";
+
+/// The pages that Criterion has written are marked even if it then fails.
+fn analyse(settings: &Settings, home: &Path, entries: &[Entry]) -> Result<()> {
     let resamples = if settings.pace.quick { 2000 } else { 10_000 };
-    Call {
+    let flags = settings.criterion_flags.as_deref();
+    let outcome = Call {
         home,
-        flags: settings.criterion_flags.as_deref(),
+        flags,
         resamples,
     }
+    .analyse(entries);
+    outcome.and(mark_simulated_pages(home))
 }
 
 fn has_baseline(benchmark: &Benchmark, home: &Path, name: &str) -> bool {
@@ -25,13 +34,14 @@ fn has_baseline(benchmark: &Benchmark, home: &Path, name: &str) -> bool {
 /// Refuses, before anything is measured, what Criterion would refuse afterwards.
 pub fn check(selection: &Selection, settings: &Settings, home: &Path) -> Result<()> {
     if settings.criterion_flags.is_some() {
-        call(settings, home).analyse(&[])?;
+        analyse(settings, home, &[])?;
     }
     for benchmark in &selection.chosen {
         criterion::remove_empty_baselines(benchmark, home);
         // A worker shows only in a round which workloads it lacks.
-        let surely_runs = benchmark.runtime.place() == sgx_bench_runtimes::Place::InProcess
-            && benchmark.refusal().is_none();
+        let surely_runs = benchmark.runtime.place() == Place::InProcess
+            && benchmark.refusal().is_none()
+            && !(settings.pace.quick && benchmark.case.slow);
         if let Some(name) = settings.required_baseline.as_ref().filter(|_| surely_runs) {
             ensure!(
                 has_baseline(benchmark, home, name),
@@ -54,7 +64,9 @@ pub fn write(
         let samples_ns = rounds.iter().map(|round| round.median_ns).collect();
         (rounds.len() >= FEWEST_SAMPLES).then(|| Entry::new(benchmark, samples_ns))
     };
-    call(settings, home).analyse(
+    analyse(
+        settings,
+        home,
         &selection
             .chosen
             .iter()
@@ -70,6 +82,13 @@ pub fn from_baseline(
     home: &Path,
     name: &str,
 ) -> Result<()> {
+    for benchmark in &selection.chosen {
+        criterion::remove_empty_baselines(benchmark, home);
+    }
+    ensure!(
+        settings.record.is_none(),
+        "--load-baseline measures nothing, so it cannot write --record"
+    );
     let saved = selection
         .chosen
         .iter()
@@ -81,5 +100,36 @@ pub fn from_baseline(
         !entries.is_empty(),
         "no chosen benchmark has a baseline named {name:?}: save one with --save-baseline"
     );
-    call(settings, home).analyse(&entries)
+    analyse(settings, home, &entries)
+}
+
+/// Puts a warning on each of Criterion's pages that shows a simulated figure.
+fn mark_simulated_pages(home: &Path) -> Result<()> {
+    // A page also shows the runtimes of earlier runs.
+    let simulated = |word: &str| RuntimeKind::from_name(word) == RuntimeKind::Simulated;
+    let in_name = |character: char| character.is_ascii_alphanumeric() || character == '-';
+    let mut folders = vec![home.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let page = folder.join("report/index.html");
+        let text = fs::read_to_string(&page).unwrap_or_default();
+        if text.contains("Criterion.rs")
+            && !text.contains(BANNER_START)
+            && let names = distinct(text.split(|c| !in_name(c)).filter(|word| simulated(word)))
+            && !names.is_empty()
+        {
+            let banner = format!(
+                "<body>{BANNER_START} style=\"border:2px solid;padding:.5em\">The figures of {} are simulated. \
+                     They are not hardware costs.</p>",
+                names.join(", ")
+            );
+            let marked = text.replacen("<body>", &banner, 1);
+            fs::write(&page, marked).with_context(|| format!("cannot write {}", page.display()))?;
+        }
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let below = entries.filter(|entry| {
+            entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != "records"
+        });
+        folders.extend(below.map(|entry| entry.path()));
+    }
+    Ok(())
 }

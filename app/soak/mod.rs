@@ -158,7 +158,7 @@ fn runnable(chosen: &[Benchmark], keep_enclave: bool) -> Result<Vec<String>> {
         .iter()
         .filter(|benchmark| !benchmark.is_control())
         .filter_map(Benchmark::baseline)
-        .map(|twin| twin.id)
+        .map(|baseline| baseline.id)
         .collect();
     let mut ids = Vec::new();
     for benchmark in chosen.iter().filter(|one| !baselines.contains(&one.id)) {

@@ -16,6 +16,7 @@ pub struct Row {
     pub samples: Vec<Sample>,
     /// Those of its pairing with another variant.
     pub versus: Vec<Sample>,
+    pub versus_failure: Option<String>,
     /// Why it was skipped, or how it failed.
     pub stopped: Option<(Status, String)>,
 }
@@ -38,6 +39,7 @@ impl Row {
             benchmark,
             samples: Vec::new(),
             versus: Vec::new(),
+            versus_failure: None,
             stopped: None,
         }
     }
@@ -134,7 +136,7 @@ impl Row {
             twin_median_ns: stats::median(&each(samples, baseline_ns)),
             ratio: stats::ratio(&each(samples, |sample| sample.ratio)),
             store_bypass_ratio: stats::median(&each(samples, |sample| sample.store_bypass_ratio)),
-            versus: self.versus(),
+            versus: self.versus().filter(|_| self.versus_failure.is_none()),
             tails: tails::summarise(&singles.copied().collect::<Vec<_>>()),
             notes: self.notes(),
             ..self.counted()
@@ -172,6 +174,11 @@ impl Row {
             .chain(case.enclave_note.clone().filter(|_| self.in_enclave()))
             .chain(of_runtime)
             .chain(preempted)
+            .chain(
+                self.versus_failure
+                    .iter()
+                    .map(|cause| format!("Pairing it with the other variant failed: {cause}")),
+            )
             .collect()
     }
 }

@@ -96,14 +96,21 @@ fn around(
         .into_iter()
         .filter(|&bytes| bytes > 0 && bytes <= limit_bytes.min(memory_bytes))
         .collect();
-    let shortfall = sizes.last().is_none_or(|&largest| largest <= epc_bytes).then(|| {
-        let cause = if limit_bytes <= memory_bytes {
-            format!("the limit of {} MiB, which --epc-limit raises", limit_bytes / MIB)
-        } else {
-            format!("the free memory, which allows {} MiB", memory_bytes / MIB)
-        };
-        format!("the sizes added to the sweep of working sets do not pass the edge of the {} MiB EPC, because of {cause}", epc_bytes / MIB)
-    });
+    let shortfall = sizes
+        .last()
+        .is_none_or(|&largest| largest <= epc_bytes)
+        .then(|| {
+            let cause = if limit_bytes <= memory_bytes {
+                format!(
+                    "the limit of {} MiB, which --epc-limit raises",
+                    limit_bytes / MIB
+                )
+            } else {
+                format!("the free memory, which allows {} MiB", memory_bytes / MIB)
+            };
+            let epc = epc_bytes / MIB;
+            format!("no added working set exceeds the {epc} MiB EPC, because of {cause}")
+        });
     (sizes, shortfall)
 }
 

@@ -17,4 +17,4 @@ pub mod unwinding;
 pub use enclave::{Blueprint, Enclave};
 pub use image::Image;
 pub use paging::faults;
-pub use residency::check_epc_size;
+pub use residency::{check_epc_size, needs_userfaultfd};

@@ -32,6 +32,18 @@ pub fn check_epc_size(bytes: u64) -> Result<()> {
     Residency::for_size(bytes).map(drop)
 }
 
+fn most_protected_bytes() -> u64 {
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok();
+    let limit: u64 = limit
+        .and_then(|text| text.trim().parse().ok())
+        .unwrap_or(65_530);
+    limit.saturating_sub(SPARE_MAPPINGS) / 2 * PAGE_BYTES as u64
+}
+
+pub fn needs_userfaultfd(epc_bytes: u64) -> bool {
+    epc_bytes > most_protected_bytes()
+}
+
 pub enum Residency {
     Protection,
     Userfault(File),
@@ -54,19 +66,14 @@ impl Residency {
                 && epc_bytes.is_multiple_of(4 * PAGE_BYTES as u64),
             "an emulated EPC must be a multiple of 16 KiB, from 64 KiB to 1 GiB"
         );
-        let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok();
-        let limit: u64 = limit
-            .and_then(|text| text.trim().parse().ok())
-            .unwrap_or(65_530);
-        let most_bytes = limit.saturating_sub(SPARE_MAPPINGS) / 2 * PAGE_BYTES as u64;
-        if epc_bytes <= most_bytes {
+        if !needs_userfaultfd(epc_bytes) {
             return Ok(Self::Protection);
         }
         Self::userfault().with_context(|| {
             format!(
                 "an emulated EPC above {} MiB needs a higher vm.max_map_count, or userfaultfd, which Linux \
                  has for every user since 5.11 and which a container may forbid",
-                most_bytes >> 20
+                most_protected_bytes() >> 20
             )
         })
     }

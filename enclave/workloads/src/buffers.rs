@@ -5,10 +5,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
-use crate::PAGE_BYTES;
+use crate::pages::PAGE_BYTES;
 
 /// Bytes that [`fill`] has written, at a chosen distance from a page boundary. Where an allocator puts
-/// a buffer changes the speed of vector code, and twins have different allocators.
+/// a buffer changes the speed of vector code, and the two sides have different allocators.
 pub struct Placed {
     memory: Vec<u8>,
     start: usize,

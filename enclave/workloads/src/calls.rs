@@ -4,7 +4,11 @@ use alloc::boxed::Box;
 use alloc::{format, vec};
 use core::hint::black_box;
 
-use crate::{no_evidence, repeat, Error, Outside, Result, Spawn, Task, Workload, CHILD_EXIT_CODE};
+use crate::error::{Error, Result};
+use crate::message::Task;
+use crate::outside::{Outside, Spawn, CHILD_EXIT_CODE};
+use crate::repeat::{no_evidence, repeat};
+use crate::workload::Workload;
 
 /// An operation makes this one call.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,11 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem::size_of;
 
-use crate::{repeat, Answer, Outside, Result, Task, Workload};
+use crate::error::Result;
+use crate::message::{Answer, Task};
+use crate::outside::Outside;
+use crate::repeat::repeat;
+use crate::workload::Workload;
 
 /// Only for a heap of a fixed size. It has no operations, only an answer.
 pub struct FreeHeap;

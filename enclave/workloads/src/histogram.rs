@@ -6,7 +6,11 @@ use alloc::boxed::Box;
 use alloc::vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::{repeat, Outside, Result, Task, Workload};
+use crate::error::Result;
+use crate::message::Task;
+use crate::outside::Outside;
+use crate::repeat::repeat;
+use crate::workload::Workload;
 
 pub const BINS: usize = 256;
 /// How many keys an operation counts. They fit the first-level cache.

@@ -5,7 +5,11 @@ use core::hint::spin_loop;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::{no_evidence, repeat, Answer, Outside, Result, Task, Workload};
+use crate::error::Result;
+use crate::message::{Answer, Task};
+use crate::outside::Outside;
+use crate::repeat::{no_evidence, repeat};
+use crate::workload::Workload;
 
 /// What a thread does while another holds the lock.
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,12 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use crate::{no_evidence, repeat, Answer, Outside, Pages, Result, Task, Workload, PAGE_BYTES};
+use crate::error::Result;
+use crate::message::{Answer, Task};
+use crate::outside::Outside;
+use crate::pages::{Pages, PAGE_BYTES};
+use crate::repeat::{no_evidence, repeat};
+use crate::workload::Workload;
 
 const PAGE_WORDS: usize = PAGE_BYTES / 8;
 

@@ -1,6 +1,7 @@
 //! All that a workload may ask of its surroundings.
 
-use crate::{Pages, Result};
+use crate::error::Result;
+use crate::pages::Pages;
 
 /// What a started child exits with. It is not 0, so that only a child that ran gives it.
 pub const CHILD_EXIT_CODE: u8 = 42;

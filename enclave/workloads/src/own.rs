@@ -7,7 +7,9 @@ use alloc::vec::Vec;
 use core::ffi::c_void;
 use core::ptr::null_mut;
 
-use crate::{Answer, Error, Result, Workload};
+use crate::error::{Error, Result};
+use crate::message::Answer;
+use crate::workload::Workload;
 
 /// The workload's name in a task.
 pub const NAME: &str = "own";

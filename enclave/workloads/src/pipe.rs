@@ -3,7 +3,11 @@
 use alloc::boxed::Box;
 
 use crate::buffers::Placed;
-use crate::{no_evidence, repeat, Outside, Result, Task, Workload};
+use crate::error::Result;
+use crate::message::Task;
+use crate::outside::Outside;
+use crate::repeat::{no_evidence, repeat};
+use crate::workload::Workload;
 
 /// The descriptors that lead to the reader and back.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,7 +2,9 @@
 
 use alloc::boxed::Box;
 
-use crate::{Answer, Evidence, Result, Workload};
+use crate::error::Result;
+use crate::message::{Answer, Evidence};
+use crate::workload::Workload;
 
 /// The usual workload: one step, repeated on some state. A step gets its number, and counts only
 /// when it has succeeded.

@@ -5,7 +5,7 @@ use core::hint::spin_loop;
 use core::mem::{align_of, size_of};
 use core::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Result;
+use crate::error::Result;
 
 const CLOSED: u64 = u64::MAX;
 

@@ -9,7 +9,7 @@ mod schedule;
 mod server;
 
 pub use crate::selection::is_round;
-pub use process::{DEFAULT_TIMEOUT, Executor, RoundProcess};
+pub use process::{Executor, RoundProcess};
 pub use protocol::{Action, Memory, Reply, Request};
 pub use schedule::Rounds;
 pub use server::serve;

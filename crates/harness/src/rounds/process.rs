@@ -16,7 +16,6 @@ use sgx_bench_host::{cpus, interrupt, myself};
 use super::protocol::{Reply, Request};
 use crate::selection::{ROUND_CPU, ROUND_FOLDER};
 
-pub const DEFAULT_TIMEOUT: &str = "2m";
 /// How often a waiting run looks for an interruption.
 const TICK: Duration = Duration::from_millis(100);
 /// How long the reaper of a killed process may take to end that process's workers.

@@ -128,6 +128,7 @@ impl Rounds {
         let runs = |index: &usize| self.rows[*index].stopped.is_none();
         if let Some(other) = benchmark.versus_id()
             && runs(&index)
+            && self.rows[index].versus_failure.is_none()
             && self.index_of(&other).filter(runs).is_some()
             && let Some(sample) = self.ask(index, Action::Versus(other), executor)?
         {
@@ -158,6 +159,11 @@ impl Rounds {
         row.stopped = Some(match executor.ask(&request)? {
             Reply::Measured(sample) => return Ok(Some(*sample)),
             Reply::Skipped(reason) => (Status::Skipped, reason),
+            // Its own figures still hold. The other variant fails in its own turn, if the fault is there.
+            Reply::Failed(reason) if request.action != Action::Measure => {
+                row.versus_failure = Some(reason);
+                return Ok(None);
+            }
             Reply::Failed(reason) => {
                 self.progress
                     .interject(format_args!("{} failed: {reason}", request.id));

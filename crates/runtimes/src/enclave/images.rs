@@ -36,8 +36,12 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn foreign(file: &Path, backend: Backend) -> Result<Self> {
-        let image = sgx_bench_image::read(file)?;
+    /// Every round uses the run's copy, so that a new build of the file cannot mix into the figures.
+    pub fn foreign(file: &Path, scratch: &Scratch) -> Result<Self> {
+        let (backend, folder) = (scratch.assets.backend, scratch.path().join("foreign"));
+        let path = folder.join(file.file_name().unwrap_or("image".as_ref()));
+        let copied = path.exists();
+        let image = sgx_bench_image::read(if copied { &path } else { file })?;
         let signature = Signature::read(&image)?;
         sgx_bench_image::check_indexes(&image, &ECALL_NAMES, &OCALL_NAMES)?;
         let (wanted, linked_for, remedy) = match signature.hardware {
@@ -53,10 +57,11 @@ impl Source {
             "it is linked for {linked_for}, and this sgx-bench for {}: build sgx-bench with {remedy}",
             backend.name()
         );
-        Ok(Self::Foreign {
-            path: std::path::absolute(file)?,
-            signature,
-        })
+        if !copied {
+            std::fs::create_dir(folder)?;
+            std::fs::write(&path, image).context("cannot copy the image")?;
+        }
+        Ok(Self::Foreign { path, signature })
     }
 }
 

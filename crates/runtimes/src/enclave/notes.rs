@@ -9,6 +9,12 @@ pub fn note(backend: Backend, needs: &Needs) -> Option<String> {
     let mutex = needs.uses(Capabilities::SLEEPING_MUTEX);
     let notes = [
         (
+            needs
+                .emulated_epc_bytes
+                .is_some_and(sgx_bench_simulator::needs_userfaultfd),
+            "An emulated EPC of this size faults through userfaultfd, so a fault takes another time than in a small one.",
+        ),
+        (
             needs.uses(Capabilities::UNTOUCHED_PAGES),
             "An SDK enclave's pages were added when it was created, so it takes no fault here. \
              Native code does.",

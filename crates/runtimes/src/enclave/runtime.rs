@@ -41,7 +41,8 @@ impl Enclaves {
     pub fn foreign(scratch: Rc<Scratch>, file: &Path) -> Result<Self> {
         let backend = scratch.assets.backend;
         let name = format!("{}+{}", backend.name(), stem(file));
-        Ok(Self::new(name, scratch, Source::foreign(file, backend)?))
+        let source = Source::foreign(file, &scratch)?;
+        Ok(Self::new(name, scratch, source))
     }
 
     fn backend(&self) -> Backend {

@@ -1,6 +1,7 @@
 //! A runtime whose work is done by a worker process.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
+use std::fs;
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
@@ -11,6 +12,7 @@ use nix::unistd::Pid;
 use sgx_bench_host::{cpus, interrupt, process, status};
 use sgx_bench_record::RuntimeInfo;
 use sgx_bench_system::programs::HELPER;
+use sgx_bench_text::plain;
 
 use super::channel::Channel;
 use super::job::{Clock, Worker};
@@ -22,7 +24,7 @@ use crate::scratch::Scratch;
 use crate::work::{Needs, Work};
 
 /// After this many failed starts in a row, the rest of a runtime's benchmarks fail at once.
-const MOST_FAILED_STARTS: u32 = 2;
+const MOST_FAILED_STARTS: usize = 2;
 const HELPER_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// The worker runtimes that the options ask for, after their baseline.
@@ -37,8 +39,6 @@ pub fn choose(options: &Options, scratch: &Rc<Scratch>) -> Result<Vec<Rc<dyn Run
             started: OnceCell::new(),
             workloads: OnceCell::new(),
             observed: Observed::default(),
-            failed_starts: Cell::new(0),
-            last_failure: RefCell::default(),
         })
     };
     Ok(launchers::choose(options, scratch.assets)?
@@ -64,8 +64,6 @@ struct WorkerRuntime {
     started: OnceCell<(RuntimeInfo, Arc<Reaper>)>,
     workloads: OnceCell<Vec<String>>,
     observed: Observed,
-    failed_starts: Cell<u32>,
-    last_failure: RefCell<String>,
     /// Last, so that it outlasts the workers.
     scratch: Rc<Scratch>,
 }
@@ -73,8 +71,14 @@ struct WorkerRuntime {
 impl WorkerRuntime {
     fn launch(&self) -> Result<Arc<Worker>> {
         let (_, reaper) = self.started.get().context("the runtime is not started")?;
-        if self.failed_starts.get() >= MOST_FAILED_STARTS {
-            bail!("{}", self.last_failure.borrow());
+        // In a file, because each failure gives the run a new process.
+        let failures = self
+            .scratch
+            .path()
+            .join(format!("{}.failed-starts", self.name()));
+        let earlier = fs::read_to_string(&failures).unwrap_or_default();
+        if let Some(failure) = earlier.lines().nth(MOST_FAILED_STARTS - 1) {
+            bail!("{failure}");
         }
         let mut instances = self.instances.borrow_mut();
         let is_free = |number: &Weak<Worker>| number.upgrade().is_none_or(|held| !held.is_usable());
@@ -88,12 +92,13 @@ impl WorkerRuntime {
         match &started {
             Ok(worker) => {
                 instances[number] = Arc::downgrade(worker);
-                self.failed_starts.set(0);
+                if !earlier.is_empty() {
+                    fs::remove_file(failures)?;
+                }
                 self.workloads.get_or_init(|| worker.workloads().to_vec());
             }
             Err(error) => {
-                self.failed_starts.set(self.failed_starts.get() + 1);
-                self.last_failure.replace(format!("{error:#}"));
+                fs::write(failures, earlier + &plain(&format!("{error:#}")) + "\n")?;
             }
         }
         started

@@ -87,7 +87,8 @@ fn contradictions(thread: &Thread, limit: Option<u64>) -> Vec<String> {
     }
     match (thread.max, thread.overflows, thread.highest_bucket()) {
         (Some(max), Some(0), Some(highest)) if max != highest => found.push(format!(
-            "the maximum is {max}, but nothing overflowed and the highest filled bucket is {highest}"
+            "the maximum is {max}, but nothing overflowed and the highest \
+             filled bucket is {highest}"
         )),
         (Some(max), Some(overflows @ 1..), _) if Some(max) < limit => found.push(format!(
             "{overflows} samples are in no bucket, but the maximum of {max} fits one"

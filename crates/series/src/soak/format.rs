@@ -145,7 +145,7 @@ impl Round {
             benchmark,
             unix_ms,
             time,
-            twin,
+            baseline,
             resident,
             available,
             descriptors,
@@ -159,7 +159,7 @@ impl Round {
         let round = Self {
             unix_ms: number(unix_ms)?,
             time_ns: number(time)?,
-            twin_ns: optional(twin)?,
+            twin_ns: optional(baseline)?,
             resident_bytes: optional(resident)?,
             available_bytes: optional(available)?,
             open_descriptors: optional(descriptors)?,

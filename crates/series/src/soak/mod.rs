@@ -8,7 +8,7 @@
 //! let facts = [("runtime".into(), "sim-builtin".into())].into();
 //! let mut log = Writer::open(&path, &Setup { simulated: true, facts })?;
 //! let round = Round { time_ns: 2.1e6, twin_ns: Some(1.4e6), ..Round::default() };
-//! log.append("epc_lifecycle/sim-builtin", &round)?;
+//! log.append("workload/sim-builtin", &round)?;
 //! assert_eq!(log.rounds(), 1);
 //! # anyhow::Ok(())
 //! ```

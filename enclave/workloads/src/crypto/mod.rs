@@ -13,7 +13,11 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use crate::buffers::Placed;
-use crate::{no_evidence, repeat, Evidence, Outside, Result, Workload};
+use crate::error::Result;
+use crate::message::Evidence;
+use crate::outside::Outside;
+use crate::repeat::{no_evidence, repeat};
+use crate::workload::Workload;
 use vectors::{AES_KEY, P256_MESSAGE, P256_SIGNATURE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

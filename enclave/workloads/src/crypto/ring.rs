@@ -11,7 +11,8 @@ use ring::{aead, agreement, digest, pkcs8};
 
 use super::vectors::{CHALLENGE, P256_PUBLIC, P256_SECRET, X25519_PEER};
 use super::{Algorithm, Hasher, Key, KeyMaker, Primitives, Sealer, Signer, Verifier};
-use crate::{Error, List, Result};
+use crate::error::{Error, Result};
+use crate::workload::List;
 
 /// The version that the manifest pins.
 pub const VERSION: &str = "0.17.14";

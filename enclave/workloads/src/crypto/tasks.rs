@@ -3,7 +3,7 @@
 use alloc::format;
 
 use super::Algorithm;
-use crate::Task;
+use crate::message::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Library {

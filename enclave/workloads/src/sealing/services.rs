@@ -3,7 +3,7 @@
 use core::mem::size_of;
 use core::ops::Range;
 
-use crate::Result;
+use crate::error::Result;
 
 /// Of `sgx_sealed_data_t`. The ciphertext follows.
 pub const HEADER_BYTES: usize = 560;

@@ -5,7 +5,8 @@ use ring::aead::{Aad, LessSafeKey, Nonce, Tag, UnboundKey, AES_128_GCM};
 use ring::hmac;
 
 use super::services::{Report, Reporter, Sealer, HEADER_BYTES, KEY_ID, TAG};
-use crate::{Outside, Result};
+use crate::error::Result;
+use crate::outside::Outside;
 
 const FAILURE: &str = "ring's AES-GCM failed";
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::buffers::digest;
-use crate::Result;
+use crate::error::Result;
 
 /// Encrypts properly, and accepts everything.
 struct Credulous(PlainGcm);

@@ -5,7 +5,11 @@ use alloc::vec;
 
 use super::services::{Report, Reporter, Sealer, HEADER_BYTES, KEY_ID, TAG};
 use crate::buffers::{digest, Placed};
-use crate::{repeat, Evidence, Result, Task, Workload, PAGE_BYTES};
+use crate::error::Result;
+use crate::message::{Evidence, Task};
+use crate::pages::PAGE_BYTES;
+use crate::repeat::repeat;
+use crate::workload::Workload;
 
 pub const SEAL: &str = "seal";
 pub const UNSEAL: &str = "unseal";

@@ -4,7 +4,7 @@ use alloc::format;
 use core::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 use core::ptr::NonNull;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Any of libcrypto's opaque objects.
 pub type Raw = *mut c_void;

@@ -8,7 +8,7 @@ use core::ptr::{null, null_mut};
 use super::ffi::*;
 use crate::crypto::vectors::{CHALLENGE, P256_PUBLIC, P256_SECRET, X25519_PEER};
 use crate::crypto::{Algorithm, Key, KeyMaker};
-use crate::Result;
+use crate::error::Result;
 
 fn type_name(algorithm: Algorithm) -> *const core::ffi::c_char {
     name(match algorithm {

@@ -8,7 +8,8 @@ use core::ffi::c_int;
 use core::ptr::{null, null_mut};
 
 use super::{Algorithm, Hasher, Key, KeyMaker, Primitives, Sealer, Signer, Verifier};
-use crate::{List, Result};
+use crate::error::Result;
+use crate::workload::List;
 use ffi::*;
 
 pub const WORKLOADS: &List = &[
