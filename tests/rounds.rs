@@ -314,8 +314,11 @@ fn the_crypto_family_runs_on_a_cpu_without_avx() {
     ]);
     Ran::from(qemu.current_dir(dir.path("")).env("TMPDIR", dir.path(""))).exits(0);
     let record = dir.json("run.json");
+    let xfrm = &mocks::named(&record["runtimes"], ENCLAVE)["settings"]["xfrm"];
+    let xfrm = u64::from_str_radix(&xfrm.as_str().unwrap()[2..], 16).unwrap();
+    assert_eq!(xfrm & 0b111, 0b011, "SSE without AVX");
     assert_eq!(
-        mocks::named(&record["runtimes"], ENCLAVE)["settings"]["xfrm"],
-        "0x3"
+        result(&record, "sha256/ring/sim-builtin/4096")["status"],
+        "ok"
     );
 }

@@ -119,7 +119,7 @@ fn a_filter_selects_the_ids_that_it_matches() {
 }
 
 #[test]
-fn the_twin_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
+fn the_baseline_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
     let (dir, id) = (TestDir::new(), format!("ecall_empty/{ENCLAVE}"));
     let ran = dir
         .run(&[

@@ -86,7 +86,7 @@ fn bad_options_are_refused_before_anything_is_measured() {
 }
 
 #[test]
-fn listing_puts_the_twin_first_and_starts_nothing() {
+fn listing_puts_the_baseline_first_and_starts_nothing() {
     let dir = TestDir::new();
     script(&dir.path("mock"), "touch started");
     let arguments = ["list", "^host_call", "--runtime", "native-worker"];

@@ -8,7 +8,7 @@ use sgx_bench_analysis::labels::Labels;
 use sgx_bench_record::Record;
 use sgx_bench_text::plain;
 
-use super::Outcome;
+use super::outcome::Outcome;
 use sgx_bench_host::streams::{print, warn};
 
 const EXAMPLES: &str = "\
