@@ -32,7 +32,7 @@ RUN = $(WITH_FAMILY) $(if $(call on,$(QUICK)),--quick) $(if $(call on,$(FULL)),-
 help:
 	@echo 'make bench-sim    Measure natively and in a simulated enclave. Needs no SGX and no SDK.'
 	@echo 'make bench-hw     Measure natively and in a real enclave.'
-	@echo 'make bench-rt     Wake-up latency of each runtime under four loads, DURATION each.'
+	@echo 'make bench-rt     Measure the wake-up latency of each runtime under four loads, for DURATION each.'
 	@echo 'make soak         Repeat a benchmark for DURATION, and look for creep.'
 	@echo 'make flamegraph   Profile the benchmarks that FILTER matches.'
 	@echo 'make calibrate    Check the suite against the standard tools that are installed.'
@@ -45,7 +45,7 @@ help:
 	@echo 'QUICK=1           Measure briefly.'
 	@echo 'FULL=1            Add the long sweeps.'
 	@echo 'RUNTIMES="A B"    Add runtimes, as in RUNTIMES="gramine-direct wamr".'
-	@echo 'DURATION=1m       For bench-rt and soak.'
+	@echo 'DURATION=1m       How long bench-rt and soak measure.'
 	@echo 'ARGS="..."        More options for sgx-bench, as in ARGS="--cpu 2".'
 	@echo 'SGX_MODE=SIM|HW, SGX_SDK, SGX_SIMULATOR=builtin|intel, SGX_DEBUG=0|1, SGX_SIGNING_KEY'
 	@echo '                  Choose the enclave runtime. See docs/sgx.md.'

@@ -17,7 +17,7 @@ use crate::own;
 pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Result<()> {
     let builtin = || cargo.static_library("sgx-bench-builtin", "embedded-whole", "runtime");
     let trusted = Trusted::of(mode, builtin)?.beside(libcrypto, out_dir)?;
-    // docs/teaclave.md names this file, for someone else's enclave.
+    // docs/sgx.md names this file, for someone else's enclave.
     let crypto = cargo.target_dir().join("libcrypto-enclave.a");
     println!("cargo::rustc-env=SGX_BENCH_LIBCRYPTO={}", crypto.display());
 

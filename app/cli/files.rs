@@ -70,7 +70,7 @@ impl Compare {
     }
 }
 
-/// Write one HTML page from records, cyclictest's histograms and soak logs
+/// Write one HTML page from records, latency histograms and soak logs
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  sgx-bench report laptop.json server.json native_idle.ct --out site"
@@ -123,7 +123,7 @@ impl Export {
     }
 }
 
-/// Summarise a histogram of cyclictest's, or of `latency`
+/// Summarise a histogram or the -v samples from cyclictest or from `latency`
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sgx-bench histogram native_idle.ct --json")]
 pub struct Histogram {
@@ -152,9 +152,9 @@ impl Histogram {
     }
 }
 
-/// Say whether a soak log, a log of /usr/bin/time or a column of numbers creeps
+/// Say whether times creep in a soak log, a log of `time`, hyperfine's JSON or a column of numbers
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 on creep.\n\nExample:\n  sgx-bench trend soak.log")]
+#[command(after_help = "Exits 1 on creep, or on a leak in a soak log.\n\nExample:\n  sgx-bench trend soak.log")]
 pub struct Trend {
     file: PathBuf,
 

@@ -1,7 +1,7 @@
 //! The trusted side of sgx-bench: the functions of `sgx_bench.edl`, with plain C types.
 //!
 //! It has no Rust interface. Link it into an enclave (`extern crate sgx_bench_enclave;`), as
-//! `docs/teaclave.md` shows.
+//! `docs/sgx.md` shows.
 
 #![no_std]
 #![deny(clippy::undocumented_unsafe_blocks, unsafe_op_in_unsafe_fn)]

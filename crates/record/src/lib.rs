@@ -1,4 +1,4 @@
-//! Record format 1: what one run measured, and on what. `docs/record.md` defines it.
+//! Record format 1: what one run measured, and on what. `docs/results.md` defines it.
 
 #![forbid(unsafe_code)]
 
