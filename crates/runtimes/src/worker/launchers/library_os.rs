@@ -19,8 +19,8 @@ const RESERVED_BYTES: u64 = 128 << 20;
 pub const PLAIN_CALL: &str =
     "Under a library OS this is a plain function call, which leaves no enclave.";
 /// The note on a first touch without EDMM.
-pub const NO_FAULT: &str = "The enclave's pages were added when it was created, so it takes no fault here. The baseline \
-     takes one for each page.";
+pub const NO_FAULT: &str = "The enclave's pages were added when it was created, so it takes no \
+     fault here. The baseline takes one for each page.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -22,8 +22,8 @@ pub const SIM: &str = "occlum-sim";
 pub const HW: &str = "occlum-hw";
 
 const REMEDY: &str = "Install Occlum, or use its container image: https://occlum.readthedocs.io";
-const BUILD_A_WORKER: &str = "Build the three programs with occlum-cargo as docs/runtimes.md says, and give \
-     --occlum-worker.";
+const BUILD_A_WORKER: &str = "Build the three programs with occlum-cargo as docs/runtimes.md \
+     says, and give --occlum-worker.";
 const DEFAULT_THREADS: u32 = 32;
 /// Of each process. They are Occlum's defaults, and are set so that the record can give them.
 const PROCESS_HEAP_BYTES: u64 = 32 << 20;
