@@ -275,27 +275,58 @@ fn a_family_is_chosen_by_option_or_by_a_filter_that_matches_no_id() {
     );
 }
 
+/// Compiles a library for LD_PRELOAD.
+fn library(dir: &TestDir, source: &str) -> std::path::PathBuf {
+    fs::write(dir.path("preload.c"), source).unwrap();
+    let mut compile = Command::new("cc");
+    compile.args(["-shared", "-fPIC", "-o", "preload.so", "preload.c"]);
+    Ran::from(compile.current_dir(dir.path(""))).exits(0);
+    dir.path("preload.so")
+}
+
+#[test]
+fn the_store_bypass_ratio_is_the_native_time_with_the_bypass_disabled() {
+    let dir = TestDir::new();
+    // It stands in for the kernel's control, and makes the clock run three times as fast while the
+    // bypass is disabled.
+    let source = r#"
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+static __thread long state = PR_SPEC_ENABLE;
+long mock_prctl(int, long, long, long, long) __asm__("prctl");
+long mock_prctl(int option, long a, long b, long c, long d) {
+    if (option == PR_GET_SPECULATION_CTRL) return PR_SPEC_PRCTL | state;
+    if (option == PR_SET_SPECULATION_CTRL) return state = b, 0;
+    return syscall(SYS_prctl, option, a, b, c, d);
+}
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    long status = syscall(SYS_clock_gettime, clock, time);
+    long ns = (time->tv_sec * 1000000000 + time->tv_nsec) * (state == PR_SPEC_DISABLE ? 3 : 1);
+    *time = (struct timespec){ns / 1000000000, ns % 1000000000};
+    return status;
+}"#;
+    let mut run = dir.command(&["run", "--quick", "^p256_sign/ring", "--record", "run.json"]);
+    Ran::from(run.env("LD_PRELOAD", library(&dir, source))).exits(0);
+    let record = dir.json("run.json");
+    let signing = result(&record, &format!("p256_sign/ring/{ENCLAVE}"));
+    let ratio = signing["store_bypass_ratio"].as_f64().unwrap();
+    assert!((2.0..4.5).contains(&ratio), "{ratio}");
+    assert!(record["machine"]["store_bypass_unmeasured"].is_null());
+    assert!(result(&record, "p256_sign/ring/native")["store_bypass_ratio"].is_null());
+}
+
 #[test]
 fn a_wrong_byte_in_a_pipe_is_named() {
-    if !has_tool("cc") {
-        return;
-    }
     let dir = TestDir::new();
     let source = "#define _GNU_SOURCE\n#include <sys/syscall.h>\n#include <unistd.h>\n\
         ssize_t write(int file, const void *data, size_t size) {\n\
             static int large;\n\
             if (size == 65536 && ++large == 2) return syscall(SYS_write, file, \"\", 1);\n\
             return syscall(SYS_write, file, data, size);\n}\n";
-    fs::write(dir.path("wrong.c"), source).unwrap();
-    let mut compile = Command::new("cc");
-    Ran::from(
-        compile
-            .args(["-shared", "-fPIC", "-o", "wrong.so", "wrong.c"])
-            .current_dir(dir.path("")),
-    )
-    .exits(0);
     let mut run = dir.command(&["run", "--quick", "^pipe_write/native/65536"]);
-    let ran = Ran::from(run.env("LD_PRELOAD", dir.path("wrong.so"))).exits(1);
+    let ran = Ran::from(run.env("LD_PRELOAD", library(&dir, source))).exits(1);
     assert!(ran.err.contains("wrong bytes"), "{}", ran.err);
 }
 

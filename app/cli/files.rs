@@ -154,7 +154,9 @@ impl Histogram {
 
 /// Say whether times creep in a soak log, a log of `time`, hyperfine's JSON or a column of numbers
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 on creep, or on a leak in a soak log.\n\nExample:\n  sgx-bench trend soak.log")]
+#[command(
+    after_help = "Exits 1 on creep, or on a leak in a soak log.\n\nExample:\n  sgx-bench trend soak.log"
+)]
 pub struct Trend {
     file: PathBuf,
 
