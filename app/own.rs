@@ -149,6 +149,12 @@ impl Options {
         selection
             .facts
             .extend(library.compiler.map(|name| ("own_compiler", name)));
+        let flags = std::env::var("RUSTFLAGS")
+            .ok()
+            .filter(|_| self.folder.is_some());
+        selection
+            .facts
+            .extend(flags.map(|flags| ("own_rustflags", flags)));
         let code = openssl::sha::sha256(&fs::read(folder.join(link::OBJECT))?);
         selection.facts.push((
             "own_code",

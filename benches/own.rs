@@ -14,11 +14,10 @@ use sgx_bench_workloads::{Answer, PAGE_BYTES, Task};
 
 pub const FAMILY: &str = "own";
 
-/// Long enough that each side has the caches to itself for most of a block.
-const BLOCK: Duration = Duration::from_millis(1);
+/// Longer than usual, because each side must first win back the caches from the other.
+const BLOCK: Duration = Duration::from_micros(200);
 const MOST_NAMED_CALLS: usize = 4;
-const ALLOCATOR: &str =
-    " The enclave's allocator takes a lock for each call, as Intel's does, and glibc's does not.";
+const ALLOCATOR: &str = " The enclave's allocator is dlmalloc behind one lock, as in Intel's SDK. It can make code that allocates much slower or faster than with glibc's, whatever SGX itself costs.";
 
 /// `surroundings` holds the arguments that all benchmarks share.
 pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_bytes: Option<u64>) {

@@ -27,15 +27,26 @@ thread_local!(static CALLS: Cell<u64> = const { Cell::new(3) });
 fn standard_library() -> impl FnMut() -> String {
     static TOTAL: Mutex<u64> = Mutex::new(3);
     static NAME: OnceLock<String> = OnceLock::new();
-    let squares: HashMap<u32, f64> = (0..50).map(|n| (n, f64::from(n).powf(black_box(2.5)))).collect();
+    let squares: HashMap<u32, f64> = (0..50)
+        .map(|n| (n, f64::from(n).powf(black_box(2.5))))
+        .collect();
     move || {
         let mut total = TOTAL.lock().unwrap();
-        assert_eq!(CALLS.replace(*total + 1), *total, "a thread-local outlives an ECALL");
+        assert_eq!(
+            CALLS.replace(*total + 1),
+            *total,
+            "a thread-local outlives an ECALL"
+        );
         *total += 1;
         assert_eq!(CONSTRUCTED.load(Ordering::Relaxed), 7);
         assert!(is_x86_feature_detected!("sse2"));
         let keys: BTreeSet<_> = squares.keys().collect();
-        format!("{} {:?} {}", NAME.get_or_init(|| "name".into()), squares[&7].sin(), keys.len())
+        format!(
+            "{} {:?} {}",
+            NAME.get_or_init(|| "name".into()),
+            squares[&7].sin(),
+            keys.len()
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! The native side keeps glibc. What the user's code prints is discarded, as it is in the enclave.
 
 use core::arch::x86_64::__cpuid_count;
-use core::ffi::{c_char, c_int, c_void};
+use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::null_mut;
 use core::slice;
 
@@ -40,6 +40,9 @@ unsafe extern "C" {
     fn writev(descriptor: c_int, parts: *const c_void, count: c_int) -> isize;
     fn fopencookie(cookie: usize, mode: *const c_char, functions: StreamFunctions) -> *mut c_void;
     fn setvbuf(stream: *mut c_void, buffer: *mut c_char, mode: c_int, size: usize) -> c_int;
+    fn dlsym(handle: *mut c_void, name: *const c_char) -> *const ();
+    /// It leads to `getrandom`.
+    fn sgx_bench_getrandom();
     fn _exit(status: c_int) -> !;
 }
 
@@ -118,6 +121,15 @@ unsafe extern "C" fn native_write(descriptor: c_int, data: *const u8, length: us
 #[unsafe(no_mangle)]
 unsafe extern "C" fn native_writev(descriptor: c_int, parts: *const c_void, count: c_int) -> isize {
     writev(redirected(descriptor), parts, count)
+}
+
+/// The getrandom crate looks its function up at run time, and the probe must count those calls too.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn native_dlsym(handle: *mut c_void, name: *const c_char) -> *const () {
+    match CStr::from_ptr(name).to_bytes() {
+        b"getrandom" => sgx_bench_getrandom as *const (),
+        _ => dlsym(handle, name),
+    }
 }
 
 /// Ends the process. Its parent reports the line as the cause.

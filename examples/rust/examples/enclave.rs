@@ -30,8 +30,9 @@ fn sign_fresh_token() -> impl FnMut() -> Option<String> {
 #[sgx_bench_api::bench(batch = 64, check)]
 fn lookup() -> impl FnMut() -> u8 {
     const SESSIONS: u64 = 200_000;
-    let sessions: HashMap<u64, Vec<u8>> =
-        (0..SESSIONS).map(|id| (id, vec![id as u8 | 1; 950])).collect();
+    let sessions: HashMap<u64, Vec<u8>> = (0..SESSIONS)
+        .map(|id| (id, vec![id as u8 | 1; 950]))
+        .collect();
     let mut ids = SmallRng::seed_from_u64(1);
     move || sessions[&ids.random_range(0..SESSIONS)][0]
 }
@@ -46,8 +47,13 @@ fn digest(size: usize) -> impl FnMut() -> [u8; 32] {
 /// zstd is written in C, and asks CPUID which instructions it may use.
 #[sgx_bench_api::bench(bytes = 16384, check)]
 fn compress() -> impl FnMut() -> Vec<u8> {
-    let lines = (0..).flat_map(|n| format!("user{n} signed in from 10.0.{}.7\n", n % 251).into_bytes());
+    let lines =
+        (0..).flat_map(|n| format!("user{n} signed in from 10.0.{}.7\n", n % 251).into_bytes());
     let log: Vec<u8> = lines.take(16384).collect();
     let mut compressor = zstd::bulk::Compressor::new(3).expect("3 is a level");
-    move || compressor.compress(&log).expect("any bytes can be compressed")
+    move || {
+        compressor
+            .compress(&log)
+            .expect("any bytes can be compressed")
+    }
 }

@@ -1,6 +1,6 @@
 //! What each side gives the user's code for each function that it imports.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -32,6 +32,9 @@ const REASONS: [(&str, &str); 4] = [
         "exec fork pidfd_spawn popen posix_spawn system vfork wait",
     ),
 ];
+
+/// Functions that libraries import weakly although glibc has them. Natively they are not null.
+const WEAK_IN_GLIBC: [&str; 3] = ["pidfd_spawnp", "pthread_create", "statx"];
 
 fn reason(name: &str) -> Option<&'static str> {
     let applies = |starts: &str| {
@@ -71,7 +74,7 @@ pub struct Resolution {
     /// Assembly that defines those that `crates/libc` does not.
     pub assembly: String,
     /// The functions whose calls are counted, in the order of their counters.
-    pub counted: BTreeSet<String>,
+    pub counted: Vec<String>,
 }
 
 impl Provided {
@@ -112,6 +115,17 @@ impl Provided {
             };
             resolution.renamed.insert(name.clone(), symbol);
         }
+        if side != Side::Enclave && imports.contains_key("dlsym") {
+            let function = match resolution.renamed.get("getrandom") {
+                Some(counted) => counted.clone(),
+                None if side == Side::Probe => resolution.count("getrandom"),
+                None => "getrandom".into(),
+            };
+            let _ = writeln!(
+                resolution.assembly,
+                ".text\n.globl sgx_bench_getrandom\nsgx_bench_getrandom: jmp {function}@PLT"
+            );
+        }
         resolution
     }
 }
@@ -134,7 +148,7 @@ impl Resolution {
     /// it may be an optional hook.
     fn stand_in(&mut self, name: &str, weak: bool) -> String {
         let symbol = format!("sgx_bench_absent_{}", self.renamed.len());
-        let _ = match reason(name) {
+        let _ = match reason(name).filter(|_| !weak || WEAK_IN_GLIBC.contains(&name)) {
             // Hidden, so that the linker settles it. The assembler keeps a symbol only if it is used.
             None if weak => writeln!(
                 self.assembly,
@@ -156,7 +170,7 @@ impl Resolution {
             self.assembly,
             ".text\n.globl {symbol}\n{symbol}:\ninc qword ptr [rip + .Lcounters + {offset}]\njmp {name}@PLT"
         );
-        self.counted.insert(name.into());
+        self.counted.push(name.into());
         symbol
     }
 }

@@ -71,7 +71,7 @@ impl Inputs<'_> {
         fs::write(output, patched)?;
         Ok(Linked {
             illegal,
-            counted: resolution.counted.into_iter().collect(),
+            counted: resolution.counted,
         })
     }
 

@@ -241,10 +241,12 @@ impl Handle {
                 (None, _) => status.map_or("the enclave gave no cause".into(), status::describe),
             });
         }
-        causes.extend(
-            self.builtin()
-                .and_then(|builtin| builtin.explain_heap(fault.is_some())),
-        );
+        let heap = self
+            .builtin()
+            .and_then(|builtin| builtin.explain_heap(fault.is_some()))
+            // A user's code may have said so already.
+            .filter(|_| !causes[0].contains("heap was exhausted"));
+        causes.extend(heap);
         anyhow!(match self.linked {
             Some(linked) => with_advice(causes.join(": "), linked, unexplained),
             None => causes.join(": "),
