@@ -17,7 +17,9 @@ pub const FAMILY: &str = "own";
 /// Longer than usual, because each side must first win back the caches from the other.
 const BLOCK: Duration = Duration::from_micros(200);
 const MOST_NAMED_CALLS: usize = 4;
-const ALLOCATOR: &str = " The enclave's allocator is dlmalloc behind one lock, as in Intel's SDK. It can make code that allocates much slower or faster than with glibc's, whatever SGX itself costs.";
+const LIBRARIES: &str = "The ratio also compares the enclave's C library with glibc.";
+const ALLOCATOR: &str = " The enclave's allocator is dlmalloc behind one lock, as in Intel's SDK. \
+    Code that allocates much can be slower or faster with it than with glibc's, whatever SGX costs.";
 
 /// `surroundings` holds the arguments that all benchmarks share.
 pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_bytes: Option<u64>) {
@@ -98,11 +100,7 @@ fn library_note(usage: &Usage) -> Option<String> {
         .map(|(name, count)| format!("{} {name}", units::count(count.round())))
         .collect();
     let allocates = calls.iter().any(|(name, _)| *name == "free");
-    (!calls.is_empty()).then(|| {
-        format!(
-            "The ratio also compares the enclave's C library with glibc. Calls in each operation: {}.{}",
-            named.join(", "),
-            if allocates { ALLOCATOR } else { "" }
-        )
-    })
+    let allocator = if allocates { ALLOCATOR } else { "" };
+    let named = named.join(", ");
+    (!calls.is_empty()).then(|| format!("{LIBRARIES} Calls in each operation: {named}.{allocator}"))
 }

@@ -1,4 +1,4 @@
-//! The enclave images: the standard one, that of `epc_lifecycle`, and one for the tests.
+//! The enclave images: the standard one, one with a large static buffer, and one for the tests.
 
 use std::fs;
 use std::path::Path;

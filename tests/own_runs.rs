@@ -4,6 +4,10 @@ mod own;
 mod support;
 
 use std::fs;
+use std::process::Stdio;
+
+use sgx_bench_host::process::Owned;
+use sgx_bench_series::trend::MIN_ROUNDS;
 
 use own::{assert_fails, inside, library, measure, package};
 use support::{ENCLAVE, TestDir, result};
@@ -241,6 +245,27 @@ fn workers_list_soak_and_flamegraphs_take_a_library() {
             "{graph}"
         );
     }
+}
+
+#[test]
+fn a_soak_in_one_enclave_finds_a_planted_leak() {
+    let dir = with_library(
+        "#include <stdlib.h>\n#include \"sgx_bench.h\"\n\
+         static void *never_freed(void) { return malloc(16 << 10); }\n\
+         static uint64_t step(void *state) { return 0; }\n\
+         SGX_BENCH(leaks, never_freed, step);",
+    );
+    let mut soak = dir.command(&["soak", "--library", "lib.a", "--keep-enclave"]);
+    soak.args(["--duration", "1h", "--log", "soak.log"]);
+    let soak = Owned::spawn(soak.stdout(Stdio::null()).stderr(Stdio::null())).unwrap();
+    // A loaded machine takes longer for a round, so the soak is ended by its rounds and not by time.
+    let logged = || fs::read_to_string(dir.path("soak.log")).unwrap_or_default();
+    support::eventually("enough rounds for a verdict", || {
+        logged().matches("leaks/").count() > MIN_ROUNDS + 2
+    });
+    drop(soak);
+    let verdict = dir.run(&["trend", "soak.log"]).exits(1).out;
+    assert!(verdict.contains("leak of"), "{verdict}");
 }
 
 #[test]

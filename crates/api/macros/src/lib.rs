@@ -2,6 +2,9 @@
 
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
+const OPTIONS: &str =
+    "the options are `sizes = [A, B]`, `bytes = N`, `bytes = size`, `batch = N` and `check`";
+
 /// A compile error, and where to show it.
 type Error = (Span, &'static str);
 
@@ -73,12 +76,7 @@ fn register(options: TokenStream, function: TokenStream) -> Result<TokenStream, 
             ("bytes", Some(value)) => (".bytes", value),
             ("batch", Some(value)) => (".batch", value),
             ("sizes", Some(value)) => (".sizes", [code("&"), value].into_iter().collect()),
-            _ => {
-                return Err((
-                    key.span(),
-                    "the options are `sizes = [A, B]`, `bytes = N`, `bytes = size`, `batch = N` and `check`",
-                ))
-            }
+            _ => return Err((key.span(), OPTIONS)),
         };
         calls.extend([code(method), group(Delimiter::Parenthesis, argument)]);
         seen.push(word);

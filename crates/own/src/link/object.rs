@@ -26,6 +26,9 @@ const NOT_THE_USERS: [&str; 8] = [
     "&",
 ];
 
+const NOT_POSITION_INDEPENDENT: &str = "is not position-independent, as an enclave must be. \
+    Compile C with -fPIC, and Rust without -C relocation-model";
+
 pub struct UserObject {
     /// Each import, and whether it is weak.
     pub imports: BTreeMap<String, bool>,
@@ -129,11 +132,7 @@ fn fault(kind: u32, writable: bool, symbol: &ElfSymbol64<LE>) -> Option<String> 
         }
         _ => false,
     };
-    absolute.then(|| {
-        "is not position-independent, as an enclave must be. Compile C with -fPIC, and Rust without \
-         -C relocation-model"
-            .into()
-    })
+    absolute.then(|| NOT_POSITION_INDEPENDENT.into())
 }
 
 /// The function or variable at an offset in a section.
