@@ -50,6 +50,8 @@ struct Prepared {
     state: *mut c_void,
 }
 
+static mut RELEASED: Option<Box<Prepared>> = None;
+
 #[unsafe(export_name = "sgx_bench_own")]
 static LIBRARY: Library = Library {
     prepare,
@@ -80,8 +82,11 @@ unsafe extern "C" fn prepare(
         text.push(b"the library has no such benchmark");
         return false;
     };
+    tear_down_released();
     (TASK, NAME) = (*task, CStr::from_ptr(name).to_str().unwrap_or_default());
     status::forget_error_output();
+    // A soak exhausts the heap between rounds on purpose, to learn how much of it is free.
+    *status::ERRNO = 0;
     let fresh = !core::mem::replace(&mut STARTED, true);
     if fresh {
         start();
@@ -160,9 +165,20 @@ unsafe extern "C" fn run(prepared: *mut c_void, operations: u64, text: &mut Text
     had_memory(text)
 }
 
+/// In an enclave the teardown waits for the next set-up, which seldom comes before the enclave is
+/// destroyed. Freeing a large structure under an emulated EPC takes far longer than building it.
 unsafe extern "C" fn release(prepared: *mut c_void) {
-    let prepared = Box::from_raw(prepared.cast::<Prepared>());
-    if let Some(teardown) = prepared.entry.teardown {
+    tear_down_released();
+    RELEASED = Some(Box::from_raw(prepared.cast()));
+    if !status::IN_ENCLAVE {
+        tear_down_released();
+    }
+}
+
+unsafe fn tear_down_released() {
+    if let Some(prepared) = RELEASED.take()
+        && let Some(teardown) = prepared.entry.teardown
+    {
         teardown(prepared.state);
     }
 }

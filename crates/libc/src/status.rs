@@ -19,8 +19,10 @@ pub static mut NAME: &str = "";
 /// What runs now, as the words before the benchmark's name.
 pub static mut PHASE: &str = "";
 
+pub static mut IN_ENCLAVE: bool = false;
 /// Set in an enclave, whose allocator leaves `ENOMEM` there when the heap is exhausted.
-pub static mut ERRNO: *const c_int = &0;
+pub static mut ERRNO: *mut c_int = &raw mut NO_ERROR;
+static mut NO_ERROR: c_int = 0;
 
 pub const ENOMEM: c_int = 12;
 
@@ -38,7 +40,7 @@ fn with_errors(access: impl FnOnce(&mut [u8; KEPT_BYTES], &mut usize)) {
 }
 
 pub fn is_heap_exhausted() -> bool {
-    // SAFETY: it points to a constant, or to the `errno` of the enclave's one thread.
+    // SAFETY: it points to `NO_ERROR`, or to the `errno` of the enclave's one thread.
     unsafe { *ERRNO == ENOMEM }
 }
 

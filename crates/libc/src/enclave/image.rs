@@ -6,7 +6,7 @@ use core::ptr::null_mut;
 use core::slice;
 
 use super::refusal::__errno_location;
-use crate::status::ERRNO;
+use crate::status::{ERRNO, IN_ENCLAVE};
 
 const PT_LOAD: u32 = 1;
 const PT_TLS: u32 = 7;
@@ -56,7 +56,7 @@ static mut THREAD_LOCALS: *mut u8 = null_mut();
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn enclave_start() {
-    ERRNO = __errno_location();
+    (IN_ENCLAVE, ERRNO) = (true, __errno_location());
     let Some(template) = header(PT_TLS) else {
         return;
     };
