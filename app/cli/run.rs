@@ -87,6 +87,7 @@ impl Options {
             pace: Pace {
                 quick: self.quick,
                 rounds: self.sample_size.unwrap_or(usual.rounds),
+                budget: usual.budget.filter(|_| self.sample_size.is_none()),
                 warm_up: self.warm_up_time.unwrap_or(usual.warm_up),
                 measuring: self.measurement_time.unwrap_or(usual.measuring),
             },

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use sgx_bench_harness::criterion::{self, Call, Entry, FEWEST_SAMPLES};
 use sgx_bench_harness::{Benchmark, Selection};
+use sgx_bench_host::streams::tell;
 use sgx_bench_record::{Record, RuntimeKind};
 use sgx_bench_runtimes::Place;
 use sgx_bench_text::group::distinct;
@@ -61,8 +62,15 @@ pub fn write(
 ) -> Result<()> {
     let entry = |benchmark: &Benchmark| {
         let rounds = &record.find(&benchmark.id)?.rounds;
+        if rounds.len() < FEWEST_SAMPLES {
+            tell(format_args!(
+                "{} has no page of Criterion's, which needs ten rounds: it is too slow for --quick",
+                benchmark.id
+            ));
+            return None;
+        }
         let samples_ns = rounds.iter().map(|round| round.median_ns).collect();
-        (rounds.len() >= FEWEST_SAMPLES).then(|| Entry::new(benchmark, samples_ns))
+        Some(Entry::new(benchmark, samples_ns))
     };
     analyse(
         settings,

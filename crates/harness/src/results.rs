@@ -1,5 +1,7 @@
 //! From a benchmark's rounds to its result in a record.
 
+use std::time::Duration;
+
 use sgx_bench_record::{Measurement, Round, Status, Versus};
 use sgx_bench_runtimes::{Counts, NATIVE, Place};
 
@@ -17,6 +19,8 @@ pub struct Row {
     /// Those of its pairing with another variant.
     pub versus: Vec<Sample>,
     pub versus_failure: Option<String>,
+    /// How long its requests have taken.
+    pub spent: Duration,
     /// Why it was skipped, or how it failed.
     pub stopped: Option<(Status, String)>,
 }
@@ -40,6 +44,7 @@ impl Row {
             samples: Vec::new(),
             versus: Vec::new(),
             versus_failure: None,
+            spent: Duration::ZERO,
             stopped: None,
         }
     }

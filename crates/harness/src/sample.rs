@@ -11,6 +11,8 @@ pub struct Pace {
     /// Whether slow benchmarks are skipped.
     pub quick: bool,
     pub rounds: u32,
+    /// A benchmark that has taken this long, and has enough rounds for an interval, gets no more.
+    pub budget: Option<Duration>,
     pub warm_up: Duration,
     pub measuring: Duration,
 }
@@ -21,6 +23,7 @@ impl Pace {
         Self {
             quick,
             rounds: 10,
+            budget: quick.then_some(Duration::from_secs(10)),
             warm_up: measuring / 12,
             measuring,
         }

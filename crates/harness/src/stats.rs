@@ -3,7 +3,7 @@
 use sgx_bench_record::Ratio;
 
 /// With fewer values, not even the least and the greatest make a 95% interval of the median.
-const FEWEST_RATIOS: usize = 6;
+pub(crate) const FEWEST_RATIOS: usize = 6;
 
 fn sorted(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();

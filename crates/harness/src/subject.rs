@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Barrier, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -114,7 +114,10 @@ impl Subject {
             Barrier::new(self.jobs.len()),
             AtomicUsize::new(self.jobs.len()),
         );
+        let all_started = OnceLock::new();
         let one = |job: &mut dyn Job, cpu: usize| {
+            // The barrier would wait for ever for a thread that could not be started.
+            ensure!(*all_started.wait(), "another thread did not start");
             // A new thread's first call binds it to the enclave, which is no part of the work.
             let ready = cpus::set_affinity(cpus::THIS_THREAD, &[cpu]).and_then(|()| job.run(1, 1));
             placed.wait();
@@ -139,10 +142,12 @@ impl Subject {
                 .map(|((job, asked), &cpu)| {
                     *asked += calls * operations + 1;
                     let one = &one;
-                    scope.spawn(move || one(job.as_mut(), cpu))
+                    thread::Builder::new().spawn_scoped(scope, move || one(job.as_mut(), cpu))
                 });
+            let threads = threads.collect::<std::io::Result<Vec<_>>>();
+            all_started.get_or_init(|| threads.is_ok());
             let joined = threads
-                .collect::<Vec<_>>()
+                .context("cannot start a thread")?
                 .into_iter()
                 .map(|thread| thread.join().map_err(|_| anyhow!("a thread panicked"))?);
             joined.collect::<Result<Vec<_>>>()

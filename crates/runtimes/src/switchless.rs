@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::switchless::Mailbox;
 
@@ -65,7 +65,7 @@ impl<C: Callee> Job for Switchless<C> {
             served
         };
         let (block, served) = thread::scope(|scope| {
-            let server = scope.spawn(serve);
+            let server = thread::Builder::new().spawn_scoped(scope, serve)?;
             // The new thread starts on this CPU, and must get its turn to leave. The first call, which
             // waits for it, is not timed.
             thread::yield_now();
@@ -75,8 +75,9 @@ impl<C: Callee> Job for Switchless<C> {
                 mailbox.close();
                 thread::yield_now();
             }
-            (block, server.join())
-        });
+            std::io::Result::Ok((block, server.join()))
+        })
+        .context("cannot start a thread")?;
         self.served += served
             .map_err(|_| anyhow!("the server thread panicked"))??
             .saturating_sub(1);

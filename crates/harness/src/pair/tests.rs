@@ -1,4 +1,4 @@
-//! Pairing, against a fake runtime that advances a fake clock.
+//! Pairing and rounds, against a fake runtime that advances a fake clock.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -10,6 +10,8 @@ use sgx_bench_workloads::{Answer, Task};
 
 use super::*;
 use crate::case::Case;
+use crate::rounds::{Executor, Reply, Request, Rounds};
+use crate::sample::Pace;
 
 thread_local! {
     static ELAPSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
@@ -173,4 +175,63 @@ fn the_ecall_that_encloses_a_block_is_under_one_percent_at_hardware_prices() {
     .unwrap();
     pair.calibrate().unwrap();
     assert!(5000.0 / (pair.sides[0].units as f64 * 40.0) < 0.01);
+}
+
+/// Measures whatever it is asked to, with a time that tells the round.
+#[derive(Default)]
+struct FakeRounds {
+    asked: Vec<String>,
+    round: u32,
+}
+
+impl Executor for FakeRounds {
+    fn ask(&mut self, request: &Request) -> Result<Reply> {
+        self.asked.push(request.id.clone());
+        let own = Figures {
+            median_ns: f64::from(100 - self.round),
+            ..Figures::default()
+        };
+        let baseline = Some(own.clone()).filter(|_| request.id == "work/A");
+        let sample = Sample {
+            own,
+            baseline,
+            ratio: Some(1.0),
+            ..Sample::default()
+        };
+        Ok(Reply::Measured(sample.into()))
+    }
+
+    fn end_round(&mut self) {
+        self.round += 1;
+    }
+}
+
+#[test]
+fn a_pair_measures_its_baseline_too_and_a_slow_benchmark_stops_at_six_rounds() {
+    let case = Rc::new(Case::new("test", "work", Task::new("work", &[])));
+    let runtime = |name| {
+        Rc::new(Fake {
+            name,
+            ..Fake::default()
+        })
+    };
+    let own = Benchmark::new(case, runtime("A"), Some(runtime("B")));
+    for (budget, count) in [(None, 10), (Some(Duration::ZERO), 6)] {
+        let pace = Pace {
+            budget,
+            ..Pace::new(true)
+        };
+        let mut rounds = Rounds::new(vec![own.baseline().unwrap(), own.clone()], pace);
+        let mut executor = FakeRounds::default();
+        while rounds.go_on() {
+            rounds.round(&mut executor, &mut |_| ()).unwrap();
+        }
+        assert_eq!(executor.asked, vec!["work/A"; count]);
+        for result in rounds.results() {
+            assert_eq!(
+                (result.rounds.len(), result.best_ns),
+                (count, Some(101.0 - count as f64))
+            );
+        }
+    }
 }

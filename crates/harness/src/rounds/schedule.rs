@@ -11,6 +11,7 @@ use crate::benchmark::Benchmark;
 use crate::progress::Progress;
 use crate::results::Row;
 use crate::sample::{Pace, Sample};
+use crate::stats::FEWEST_RATIOS;
 
 /// The rounds of a run so far.
 pub struct Rounds {
@@ -41,7 +42,7 @@ impl Rounds {
 
     /// Whether there is a round left, and a benchmark to measure in it.
     pub fn go_on(&self) -> bool {
-        self.finished < self.pace.rounds && self.rows.iter().any(|row| row.stopped.is_none())
+        self.finished < self.pace.rounds && self.rows.iter().any(|row| self.takes_part(row))
     }
 
     /// Measures each benchmark once. `after_each` is called while the round's process is idle.
@@ -64,7 +65,7 @@ impl Rounds {
             .copied()
             .collect();
         for (position, &index) in order.iter().enumerate() {
-            if self.rows[index].stopped.is_some() {
+            if !self.takes_part(&self.rows[index]) {
                 self.durations[index] = Duration::ZERO;
                 continue;
             }
@@ -75,11 +76,17 @@ impl Rounds {
             self.measure(index, executor)?;
             after_each(self);
             self.durations[index] = start.elapsed();
+            self.rows[index].spent += self.durations[index];
         }
         executor.end_round();
         self.finished += 1;
         self.progress.clear();
         Ok(())
+    }
+
+    fn takes_part(&self, row: &Row) -> bool {
+        let over_budget = self.pace.budget.is_some_and(|budget| row.spent > budget);
+        row.stopped.is_none() && !(over_budget && row.samples.len() >= FEWEST_RATIOS)
     }
 
     /// It is known once every benchmark has shown how long it takes.
@@ -90,14 +97,14 @@ impl Rounds {
             .sum();
         let rows = self.rows.iter().zip(&self.durations);
         let round: Duration = rows
-            .filter(|(row, _)| row.stopped.is_none())
+            .filter(|(row, _)| self.takes_part(row))
             .map(|(_, time)| *time)
             .sum();
         (self.finished > 0).then(|| rest + round * (self.pace.rounds - self.finished - 1))
     }
 
     fn lacks_this_round(&self, index: usize) -> bool {
-        self.rows[index].stopped.is_none()
+        self.takes_part(&self.rows[index])
             && self.rows[index].samples.len() <= self.finished as usize
     }
 
