@@ -28,6 +28,7 @@ BENCH(aborts);
 
 static uint64_t loops(void *unused) {
     for (;;) sleep(1);
+    return 0;
 }
 BENCH(loops);
 
