@@ -99,7 +99,10 @@ impl Load {
         };
         let scaled = |ours: &str, papers: &str| {
             (ours != papers).then(|| {
-                format!("the load is scaled down to fit in memory: {ours} instead of the paper's {papers}")
+                format!(
+                    "the load is scaled down to fit in memory: {ours} instead of the paper's \
+                     {papers}"
+                )
             })
         };
         match self {

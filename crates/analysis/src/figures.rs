@@ -75,14 +75,15 @@ pub fn qualifiers(record: &Record, result: &Measurement) -> Vec<String> {
 pub fn legend(record: &Record) -> String {
     let mut text = match Statistic::of(record) {
         Statistic::FastestRound => {
-            "Times and counts are per operation. A time is that of the fastest round (\"best\"), which \
-             repeats better than the median. A ratio is the median over the rounds of the time over \
-             the baseline's, measured in pairs, so it can differ from the quotient of the two times."
+            "Times and counts are per operation. A time is that of the fastest round (\"best\"), \
+             which repeats better than the median. A ratio is the median over the rounds of the \
+             time over the baseline's, measured in pairs, so it can differ from the quotient of \
+             the two times."
         }
         Statistic::Median => {
-            "Times and counts are per operation. A time is the median in one process. A ratio is the \
-             time over the baseline's, measured in pairs, so it can differ from the quotient of the \
-             two times."
+            "Times and counts are per operation. A time is the median in one process. A ratio is \
+             the time over the baseline's, measured in pairs, so it can differ from the quotient \
+             of the two times."
         }
     }
     .to_owned();

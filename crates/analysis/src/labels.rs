@@ -64,8 +64,9 @@ impl Labels for Record {
             })
             .map(|ratio| {
                 format!(
-                    "The machine is too noisy: the control, one function paired with itself, gave a \
-                     ratio of {}, more than {}% from 1. The control tests only CPU-bound work.",
+                    "The machine is too noisy: the control, one function paired with itself, \
+                     gave a ratio of {}, more than {}% from 1. The control tests only CPU-bound \
+                     work.",
                     units::factor(ratio.value),
                     CONTROL_TOLERANCE * 100.0
                 )

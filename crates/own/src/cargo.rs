@@ -120,12 +120,15 @@ pub fn build(given: &Path, example: &str, features: &[String]) -> Result<PathBuf
     let folder = folder_of(given)?;
     let workspace = Workspace::of(&folder)?;
     let name = plain(example);
-    let target = workspace.package_in(&folder)?.example(example).with_context(|| {
-        format!(
-            "no benchmark was found: the crate has no example named `{name}`. Run `sgx-bench init` in the \
-             crate to add one, or name yours with --example"
-        )
-    })?;
+    let target = workspace
+        .package_in(&folder)?
+        .example(example)
+        .with_context(|| {
+            format!(
+                "no benchmark was found: the crate has no example named `{name}`. Run \
+                 `sgx-bench init` in the crate to add one, or name yours with --example"
+            )
+        })?;
     ensure!(
         target.is_static_library(),
         "the example `{name}` is not a static library: give its [[example]] in Cargo.toml the line \

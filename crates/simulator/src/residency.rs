@@ -71,8 +71,9 @@ impl Residency {
         }
         Self::userfault().with_context(|| {
             format!(
-                "an emulated EPC above {} MiB needs a higher vm.max_map_count, or userfaultfd, which Linux \
-                 has for every user since 5.11 and which a container may forbid",
+                "an emulated EPC above {} MiB needs a higher vm.max_map_count, or \
+                 userfaultfd, which Linux has for every user since 5.11 and which a container \
+                 may forbid",
                 most_protected_bytes() >> 20
             )
         })

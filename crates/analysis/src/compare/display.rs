@@ -162,7 +162,8 @@ impl Comparison {
             let judged = self.count(|row| row.quantity == quantity && row.verdict.is_judged());
             (judged > 0).then(|| {
                 format!(
-                    "{name} judged at a threshold of {}%: {judged}. Slower: {}. Faster: {}. Within noise: {}. Unchanged: {}.",
+                    "{name} judged at a threshold of {}%: {judged}. Slower: {}. Faster: {}. \
+                     Within noise: {}. Unchanged: {}.",
                     self.fail_over_percent,
                     of(Verdict::Slower),
                     of(Verdict::Faster),

@@ -6,15 +6,14 @@ use sgx_bench_text::group::grouped;
 
 use super::run::Run;
 use crate::figures::Statistic;
-use crate::findings::answers;
+use crate::findings::{Answer, answers};
 use crate::labels::{Labels, NOT_HARDWARE};
 
 pub(super) fn cards(run: &Run) -> Vec<Markup> {
     let record = run.record;
     let answers = answers(record, run.topics);
-    grouped(answers.iter().map(|answer| (answer.runtime, answer)))
-        .into_iter()
-        .map(|(runtime, answers)| html! {
+    let card = |(runtime, answers): (&str, Vec<&Answer>)| {
+        html! {
             article.card {
                 h3 { (run.numbered(&record.runtime_label(runtime))) }
                 p.note {
@@ -31,6 +30,10 @@ pub(super) fn cards(run: &Run) -> Vec<Markup> {
                     dd { @for finding in &answer.findings { p { (finding) } } }
                 } }
             }
-        })
+        }
+    };
+    grouped(answers.iter().map(|answer| (answer.runtime, answer)))
+        .into_iter()
+        .map(card)
         .collect()
 }
