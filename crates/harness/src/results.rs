@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sgx_bench_record::{Measurement, Round, Status, Versus};
+use sgx_bench_record::{Measurement, Role, Round, Status, Versus};
 use sgx_bench_runtimes::{Counts, NATIVE, Place};
 
 use crate::benchmark::Benchmark;
@@ -35,6 +35,18 @@ fn own_ns(sample: &Sample) -> Option<f64> {
 
 fn baseline_ns(sample: &Sample) -> Option<f64> {
     Some(sample.baseline.as_ref()?.median_ns)
+}
+
+/// A count for one operation. Where the work takes a random time, the count is the median round's, as
+/// the time is: fast rounds do many more operations than slow ones, and would decide a total.
+fn per_operation(samples: &[Sample], role: Role, count: fn(&Counts) -> u64) -> Option<f64> {
+    let counted = |sample: &Sample| count(&sample.own.counts) as f64;
+    let operations = |sample: &Sample| sample.own.operations as f64;
+    if role == Role::RandomTime {
+        let rate = |sample: &Sample| Some(counted(sample) / operations(sample));
+        return stats::median(&each(samples, rate));
+    }
+    Some(samples.iter().map(counted).sum::<f64>() / samples.iter().map(operations).sum::<f64>())
 }
 
 impl Row {
@@ -98,29 +110,26 @@ impl Row {
         if !self.in_process() {
             return described;
         }
-        let (mut counts, mut operations) = (Counts::default(), 0);
-        for sample in &self.samples {
-            counts += sample.own.counts;
-            operations += sample.own.operations;
-        }
-        let per_operation = |count: u64| Some(count as f64 / operations as f64);
-        let enclosing = if self.benchmark.case.is_enclosed() {
-            counts.ecalls
+        let case = &self.benchmark.case;
+        let count = |count: fn(&Counts) -> u64| per_operation(&self.samples, case.role, count);
+        let ecalls = count(|counts| counts.ecalls);
+        let (ecalls, enclosing_ecalls) = if case.is_enclosed() {
+            (Some(0.0), ecalls)
         } else {
-            0
+            (ecalls, Some(0.0))
         };
         Measurement {
-            ecalls: per_operation(counts.ecalls - enclosing),
-            enclosing_ecalls: per_operation(enclosing),
-            ocalls: per_operation(counts.ocalls),
-            bytes_in: per_operation(counts.bytes_in),
-            bytes_out: per_operation(counts.bytes_out),
-            committed_pages: per_operation(counts.committed_pages),
-            egetkey: per_operation(counts.egetkey),
-            ereport: per_operation(counts.ereport),
+            ecalls,
+            enclosing_ecalls,
+            ocalls: count(|counts| counts.ocalls),
+            bytes_in: count(|counts| counts.bytes_in),
+            bytes_out: count(|counts| counts.bytes_out),
+            committed_pages: count(|counts| counts.committed_pages),
+            egetkey: count(|counts| counts.egetkey),
+            ereport: count(|counts| counts.ereport),
             faults: described
                 .emulated_epc_bytes
-                .and(per_operation(counts.faults)),
+                .and(count(|counts| counts.faults)),
             ..described
         }
     }
@@ -185,5 +194,22 @@ impl Row {
                     .map(|cause| format!("Pairing it with the other variant failed: {cause}")),
             )
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fast_round_does_not_decide_the_count_of_work_that_takes_a_random_time() {
+        let samples = [(100, 50), (99_800, 20), (100, 30)].map(|(operations, ocalls)| {
+            let mut sample = Sample::default();
+            (sample.own.operations, sample.own.counts.ocalls) = (operations, ocalls);
+            sample
+        });
+        let ocalls = |role| per_operation(&samples, role, |counts| counts.ocalls);
+        assert_eq!(ocalls(Role::RandomTime), Some(0.3));
+        assert_eq!(ocalls(Role::Parallel), Some(0.001));
     }
 }
