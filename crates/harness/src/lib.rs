@@ -20,6 +20,7 @@ mod suite;
 mod sweeps;
 pub mod tails;
 mod timings;
+mod versus;
 
 pub use benchmark::Benchmark;
 pub use case::{Case, Only, Phases, Shape};

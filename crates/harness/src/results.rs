@@ -8,7 +8,7 @@ use sgx_bench_runtimes::{Counts, NATIVE, Place};
 use crate::benchmark::Benchmark;
 use crate::case::Shape;
 use crate::sample::Sample;
-use crate::{stats, tails};
+use crate::{stats, tails, versus};
 
 const PREEMPTED: &str = "Other programs kept taking the measuring CPU, so the time may be too high and the ratio wrong.";
 
@@ -158,12 +158,7 @@ impl Row {
     }
 
     fn versus(&self) -> Option<Versus> {
-        Some(Versus {
-            id: self.benchmark.versus_id()?,
-            ratio: stats::ratio(&each(&self.versus, |sample| sample.ratio))?,
-            median_ns: stats::median(&each(&self.versus, own_ns))?,
-            other_median_ns: stats::median(&each(&self.versus, baseline_ns))?,
-        })
+        versus::summarise(self.benchmark.versus_id()?, &self.versus)
     }
 
     fn notes(&self) -> Vec<String> {
