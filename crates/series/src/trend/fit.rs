@@ -23,6 +23,8 @@ const GRID: usize = 3 * BLOCKS;
 const MARGIN: usize = GRID / 10;
 /// A shorter ramp must leave at most this share of the line's squared error.
 const RAMP_ERROR_SHARE: f64 = 0.55;
+/// A ramp must also show without the blocks that hold this many rounds at either end of the run.
+const END_ROUNDS: usize = 15;
 
 /// The change from the start of a series to its end. Above 0 is slower.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -102,15 +104,15 @@ impl Ramp {
 }
 
 impl Fit {
-    /// The better fit, and the half-width of the interval of its rise.
-    pub fn best(levels: &[f64; BLOCKS]) -> (Self, f64) {
+    /// The better fit to the levels of a series of `rounds`, and the half-width of the interval of its rise.
+    pub fn best(levels: &[f64; BLOCKS], rounds: usize) -> (Self, f64) {
         let line = Ramp::LINE.fit(levels, 0);
         let line_margin = line.margin(&T_LINE);
         let ramp = Ramp::shorter()
             .map(|ramp| ramp.fit(levels, 0))
             .min_by(|a, b| a.squared_error.total_cmp(&b.squared_error))
             .filter(|fit| fit.squared_error < RAMP_ERROR_SHARE * line.squared_error)
-            .filter(|fit| fit.holds_without_the_ends(levels))
+            .filter(|fit| fit.holds_without_the_ends(levels, rounds))
             .map(|fit| (fit.margin(&T_RAMP), fit));
         match ramp {
             Some((margin, fit)) if margin < line_margin => (fit, margin),
@@ -118,9 +120,10 @@ impl Fit {
         }
     }
 
-    /// One disturbed block at an end of the run must not count as a ramp.
-    fn holds_without_the_ends(&self, levels: &[f64; BLOCKS]) -> bool {
-        let inner = self.ramp.fit(&levels[1..BLOCKS - 1], 1);
+    /// One disturbance at an end of the run must not count as a ramp.
+    fn holds_without_the_ends(&self, levels: &[f64; BLOCKS], rounds: usize) -> bool {
+        let end = (END_ROUNDS * BLOCKS).div_ceil(rounds);
+        let inner = self.ramp.fit(&levels[end..BLOCKS - end], end);
         inner.rise * self.rise.signum() > inner.margin(&T_LINE)
     }
 

@@ -18,6 +18,10 @@ const MEAN_MARGIN_FACTOR: f64 = 1.5;
 /// A series whose mean rises this much is not called stable, even if a few rounds explain the rise.
 const MEAN_DOUBT_PERCENT: f64 = 3.0;
 
+/// A short series sees too little of a slow fluctuation to show its full size. With this many rounds,
+/// fully correlated blocks double the margin, and with fewer they widen it more.
+const SHORT_ROUNDS: f64 = 300.0;
+
 /// Ordered from best to worst. Displayed in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -139,9 +143,8 @@ struct Estimate {
 
 impl Estimate {
     fn of(levels: [f64; BLOCKS], rounds: usize, tick: f64) -> Self {
-        let (fit, margin) = Fit::best(&levels.map(f64::ln));
-        // A short series sees too little of a slow fluctuation to show its full size.
-        let noise_margin = margin * (1.0 + fit.correlation() * MIN_ROUNDS as f64 / rounds as f64);
+        let (fit, margin) = Fit::best(&levels.map(f64::ln), rounds);
+        let noise_margin = margin * (1.0 + fit.correlation() * SHORT_ROUNDS / rounds as f64);
         let shortest = fit.value_at(0.0).min(fit.value_at(1.0));
         // Either end may be off by half a tick.
         let tick_margin = (tick / (shortest - tick.min(shortest) / 2.0)).ln_1p();

@@ -203,6 +203,11 @@ fn rates_over_a_thousand_series() {
         shorter(1000),
         shorter(200),
         shorter(100),
+        Noise {
+            rounds: 100,
+            outliers: 0.0,
+            ..HARDEST
+        },
     ] {
         let found =
             [FLAT, Shape::Drift(2.0), Shape::Step(2.0)].map(|shape| rates(shape, noise, 1000));

@@ -133,6 +133,13 @@ fn a_growing_share_of_slow_rounds_is_creep_of_the_mean() {
 }
 
 #[test]
+fn a_stall_near_the_end_of_a_short_series_is_inconclusive() {
+    let late: Shape = |place, _, _| if place >= 0.88 { 1.5 } else { 1.0 };
+    assert_eq!(rates(late, 100, 20, 4), [0.0, 0.0]);
+    assert_eq!(rates(late, 1000, 5, 4), [100.0, 0.0]);
+}
+
+#[test]
 fn a_growing_tail_is_not_stable() {
     for (name, shape) in GROWING {
         assert_eq!(rates(shape, 1000, 20, 2)[1], 0.0, "{name}");
@@ -152,16 +159,11 @@ fn an_unchanging_tail_is_rarely_creep() {
 #[ignore = "prints the rates of right verdicts; slow unless optimised"]
 fn rates_over_a_thousand_series() {
     println!("percent called [creep, stable], with 100, 1,000 and 5,000 rounds");
-    let mut false_alarms = Vec::new();
     for (index, (name, shape)) in (0..).zip(UNCHANGING.iter().chain(&GROWING)) {
         let found = [100, 1000, 5000].map(|rounds| rates(*shape, rounds, 1000, 5000 + index));
         println!("{name:40} {found:.1?}");
         if index < UNCHANGING.len() as u64 {
-            false_alarms.push(found.map(|[creep, _]| creep));
+            assert!(found.iter().all(|[creep, _]| *creep <= 5.0), "{name}");
         }
-    }
-    for length in 0..3 {
-        let sum: f64 = false_alarms.iter().map(|rates| rates[length]).sum();
-        assert!(sum / false_alarms.len() as f64 <= 5.0, "{false_alarms:?}");
     }
 }
