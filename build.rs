@@ -90,7 +90,7 @@ fn build() -> Result<()> {
         "enclave",
         "crates/libc",
         "crates/worker",
-        "crates/system",
+        "crates/outside",
     ];
     let sources = sources
         .map(PathBuf::from)

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use sgx_bench_harness::{Catalog, Filter, Scope, Selection};
-use sgx_bench_own::link::Parts;
 use sgx_bench_runtimes::{Assets, Backend, Programs};
+use sgx_bench_user_code::link::Parts;
 
 use crate::{benches, cpu_features, own};
 
@@ -48,7 +48,7 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
     workloads: [
         sgx_bench_workloads::ALL,
         benches::BASELINES,
-        &[sgx_bench_system::own::WORKLOADS],
+        &[sgx_bench_outside::own::WORKLOADS],
     ]
     .concat()
     .leak(),

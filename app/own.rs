@@ -9,13 +9,13 @@ use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::time::{ClockId, clock_gettime};
 use sgx_bench_harness::{Filter, Scope, Selection, Stage, rounds};
-use sgx_bench_host::streams::{tell, warn};
 use sgx_bench_machine::{Mode, available_memory_bytes};
-use sgx_bench_own::link::{self, Parts};
-use sgx_bench_own::{Library, Plan, cargo, probe};
+use sgx_bench_outside::programs::OWN_IMAGE;
+use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_runtimes::{Assets, Backend};
-use sgx_bench_system::programs::OWN_IMAGE;
 use sgx_bench_text::{atomic, parse_size, units};
+use sgx_bench_user_code::link::{self, Parts};
+use sgx_bench_user_code::{Library, Plan, cargo, probe};
 use sgx_bench_workloads::PAGE_BYTES;
 use sgx_bench_workloads::own::Arguments;
 
@@ -99,7 +99,7 @@ impl Options {
     ) -> Result<Selection> {
         let stage = Stage::new(build.assets, scope)?;
         let folder = stage.runtimes.scratch.path();
-        sgx_bench_system::own::find_in(folder);
+        sgx_bench_outside::own::find_in(folder);
         let surroundings = surroundings()?;
         let select = |plan: &Plan| {
             stage.select(filter, |suite| {

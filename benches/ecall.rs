@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use sgx_bench_analysis::findings::phrases::{capitalised, list, size};
-use sgx_bench_analysis::findings::{Results, Topic, advice};
-use sgx_bench_analysis::labels::SWITCHLESS_BASELINE;
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
 use sgx_bench_record::Role;
+use sgx_bench_report::findings::phrases::{capitalised, list, size};
+use sgx_bench_report::findings::{Results, Topic, advice};
+use sgx_bench_report::labels::SWITCHLESS_BASELINE;
 use sgx_bench_runtimes::{Call, Capabilities, Heap};
 use sgx_bench_text::units;
 use sgx_bench_workloads::Answer;

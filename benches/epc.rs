@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use sgx_bench_analysis::findings::knee::{self, Outcome};
-use sgx_bench_analysis::findings::phrases::size;
-use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_harness::{KIB, MIB, Only, Phases, Shape, Suite, powers_of_four};
 use sgx_bench_record::{Role, RuntimeKind};
+use sgx_bench_report::findings::knee::{self, Outcome};
+use sgx_bench_report::findings::phrases::size;
+use sgx_bench_report::findings::{Results, Topic};
 use sgx_bench_runtimes::Capabilities;
 use sgx_bench_text::units;
 use sgx_bench_workloads::PAGE_BYTES;

@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{Only, Shape, Suite};
 use sgx_bench_record::Role;
+use sgx_bench_report::findings::{Results, Topic};
 use sgx_bench_runtimes::Capabilities;
 use sgx_bench_text::units;
 use sgx_bench_workloads::locks::{Contend, Guarded, Lock, Waiting};

@@ -10,8 +10,8 @@ pub mod sealing;
 mod spawn;
 pub mod store_bypass;
 
-use sgx_bench_analysis::findings::{OWN, Topic};
 use sgx_bench_harness::Family;
+use sgx_bench_report::findings::{OWN, Topic};
 use sgx_bench_workloads::List;
 
 /// In the order in which they run.

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use sgx_bench_harness::{Case, Suite};
-use sgx_bench_own::probe::Usage;
-use sgx_bench_own::{Benchmark, Plan};
 use sgx_bench_record::SizeUnit;
 use sgx_bench_runtimes::Linked;
 use sgx_bench_text::{plain, units};
+use sgx_bench_user_code::probe::Usage;
+use sgx_bench_user_code::{Benchmark, Plan};
 use sgx_bench_workloads::own::{Arguments, NAME};
 use sgx_bench_workloads::{Answer, PAGE_BYTES, Task};
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sgx_bench_analysis::estimate::Range;
-use sgx_bench_analysis::findings::phrases::{against_native, ends, list, rate, size};
-use sgx_bench_analysis::findings::{Crossing, Rate, Results, Topic, advice};
 use sgx_bench_harness::{KIB, Suite};
 use sgx_bench_record::Measurement;
+use sgx_bench_report::estimate::Range;
+use sgx_bench_report::findings::phrases::{against_native, ends, list, rate, size};
+use sgx_bench_report::findings::{Crossing, Rate, Results, Topic, advice};
 use sgx_bench_runtimes::pipe::{Piped, Placement, Reading};
 use sgx_bench_text::units;
 use sgx_bench_workloads::pipe::Pipe;

@@ -2,10 +2,10 @@
 //! tampered blob or report is rejected.
 
 use anyhow::{Result, anyhow, ensure};
-use sgx_bench_analysis::findings::phrases::{against_native, ends, list, size};
-use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::{KIB, MIB, Only, Suite};
 use sgx_bench_record::{Role, RuntimeKind};
+use sgx_bench_report::findings::phrases::{against_native, ends, list, size};
+use sgx_bench_report::findings::{Results, Topic};
 use sgx_bench_runtimes::{Capabilities, Heap};
 use sgx_bench_workloads::buffers::digest;
 use sgx_bench_workloads::sealing::{self, Operation, PlainGcm, plaintext, report_data};

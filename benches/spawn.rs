@@ -1,9 +1,9 @@
 //! Creating processes and enclaves.
 
-use sgx_bench_analysis::findings::phrases::{ends, list, size};
-use sgx_bench_analysis::findings::{Rate, Results, Topic};
 use sgx_bench_harness::{MIB, Only, Phases, Shape, Suite, powers_of_four};
 use sgx_bench_record::{Role, RuntimeKind, SizeUnit};
+use sgx_bench_report::findings::phrases::{ends, list, size};
+use sgx_bench_report::findings::{Rate, Results, Topic};
 use sgx_bench_runtimes::{Capabilities, Heap};
 use sgx_bench_text::units;
 use sgx_bench_workloads::Spawn;

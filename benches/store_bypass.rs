@@ -2,8 +2,8 @@
 //! Unrolling the loop avoids most of that penalty.
 
 use anyhow::{Result, ensure};
-use sgx_bench_analysis::findings::{Results, Topic};
 use sgx_bench_harness::Suite;
+use sgx_bench_report::findings::{Results, Topic};
 use sgx_bench_text::units;
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::histogram::{BINS, Loop, keys};

@@ -1,7 +1,7 @@
 //! The families' findings and tables, on records of planted values.
 
 #[allow(dead_code)]
-#[path = "../crates/analysis/tests/common/planted.rs"]
+#[path = "../crates/report/tests/common/planted.rs"]
 mod planted;
 mod support;
 

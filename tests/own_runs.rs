@@ -6,7 +6,7 @@ mod support;
 use std::fs;
 use std::process::Stdio;
 
-use sgx_bench_host::process::Owned;
+use sgx_bench_process::process::Owned;
 use sgx_bench_series::trend::MIN_ROUNDS;
 
 use own::{assert_fails, inside, library, measure, package};

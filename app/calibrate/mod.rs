@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use sgx_bench_harness::{Filter, Scope};
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::{print, tell};
+use sgx_bench_process::interrupt;
+use sgx_bench_process::streams::{print, tell};
 use sgx_bench_text::plain;
 
 use crate::run::setup;

@@ -12,7 +12,7 @@ use super::comparison::{Bench, Limit, Round, Target};
 use super::tools::{self, Absent};
 use sgx_bench_harness::stats::median;
 use sgx_bench_harness::{Benchmark, Case};
-use sgx_bench_host::cpus::Pinned;
+use sgx_bench_process::cpus::Pinned;
 
 const fn target(
     figure: &'static str,

@@ -11,7 +11,7 @@ use regex::Regex;
 use sgx_bench_record::Record;
 use sgx_bench_series::histogram::{Histogram, Percentile};
 
-use sgx_bench_host::{cpus, interrupt, process};
+use sgx_bench_process::{cpus, interrupt, process};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// Where Debian and Ubuntu keep lmbench's programs.

@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::outcome::Outcome;
 use crate::calibrate::calibrate;
-use sgx_bench_host::interrupt;
+use sgx_bench_process::interrupt;
 
 /// Check the suite's figures against the standard tools that are installed
 #[derive(clap::Args)]

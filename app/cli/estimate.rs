@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sgx_bench_analysis::estimate::{Estimates, Profile};
-use sgx_bench_analysis::labels::Labels;
 use sgx_bench_record::Record;
+use sgx_bench_report::estimate::{Estimates, Profile};
+use sgx_bench_report::labels::Labels;
 use sgx_bench_text::plain;
 
 use super::outcome::Outcome;
-use sgx_bench_host::streams::{print, warn};
+use sgx_bench_process::streams::{print, warn};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sgx_bench_analysis::compare;
-use sgx_bench_analysis::export;
-use sgx_bench_analysis::labels::Labels;
-use sgx_bench_analysis::report;
 use sgx_bench_record::Record;
+use sgx_bench_report::compare;
+use sgx_bench_report::export;
+use sgx_bench_report::labels::Labels;
+use sgx_bench_report::report;
 use sgx_bench_series::histogram::{self, Unit};
 use sgx_bench_series::trend::{self, Verdict};
 use sgx_bench_text::plain;
@@ -16,7 +16,7 @@ use sgx_bench_text::plain;
 use crate::benches::TOPICS;
 
 use super::outcome::Outcome;
-use sgx_bench_host::streams::{print, warn};
+use sgx_bench_process::streams::{print, warn};
 
 /// Judge a new record against an old one, by their paired ratios
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use sgx_bench_image::{audit, audit_json, audit_text, libraries_text, needed_libr
 use sgx_bench_machine::doctor;
 
 use super::outcome::Outcome;
-use sgx_bench_host::streams::print;
+use sgx_bench_process::streams::print;
 use sgx_bench_runtimes::worker;
 
 /// Check which runtimes this machine can run, and what would disturb measurements

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{ArgAction, value_parser};
-use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_process::{cpus, interrupt};
 use sgx_bench_runtimes::Choice;
 
 use super::outcome::Outcome;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap_complete::Shell;
 
 use super::outcome::Outcome;
-use sgx_bench_host::streams::print;
+use sgx_bench_process::streams::print;
 
 /// Print completions for a shell
 #[derive(clap::Args)]

@@ -20,8 +20,8 @@ use clap::{CommandFactory, Parser};
 use nix::errno::Errno;
 
 use sgx_bench_harness::criterion;
-use sgx_bench_host::interrupt::{self, Interrupted};
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::interrupt::{self, Interrupted};
+use sgx_bench_process::streams::tell;
 
 use outcome::Outcome;
 
@@ -63,7 +63,7 @@ enum Command {
     Man(manual::Man),
     #[command(name = crate::latency::guard::COMMAND, hide = true)]
     StressGuard(latency::Guard),
-    #[command(name = sgx_bench_own::probe::COMMAND, hide = true)]
+    #[command(name = sgx_bench_user_code::probe::COMMAND, hide = true)]
     Probe(own::Probe),
 }
 
@@ -99,7 +99,7 @@ pub fn bench_main() -> ExitCode {
 }
 
 fn exit_status(command: impl FnOnce() -> Result<Outcome>) -> ExitCode {
-    sgx_bench_host::process::keep_exit_statuses();
+    sgx_bench_process::process::keep_exit_statuses();
     let outcome = if criterion::is_this_process() {
         criterion::serve().map(|()| Outcome::Fine)
     } else {

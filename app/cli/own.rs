@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sgx_bench_host::streams::print;
-use sgx_bench_own::cargo::DEFAULT_EXAMPLE;
-use sgx_bench_own::{HEADER, init, probe};
+use sgx_bench_process::streams::print;
 use sgx_bench_text::plain;
+use sgx_bench_user_code::cargo::DEFAULT_EXAMPLE;
+use sgx_bench_user_code::{HEADER, init, probe};
 
 use super::outcome::Outcome;
 

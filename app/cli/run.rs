@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use sgx_bench_harness::rounds::{self, Action};
 use sgx_bench_harness::{Filter, Pace, Selection};
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::print;
+use sgx_bench_process::interrupt;
+use sgx_bench_process::streams::print;
 
 use super::outcome::Outcome;
 use super::values::{seconds, time_above_zero};

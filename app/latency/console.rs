@@ -2,7 +2,7 @@
 
 use std::{fs, mem};
 
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::streams::tell;
 use sgx_bench_series::histogram::Status;
 
 use super::destination::write_stdout;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use sgx_bench_host::streams::{tell, warn};
 use sgx_bench_machine::temp_folder;
+use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_text::{atomic, plain};
 
 pub const SAVED_ELSEWHERE: &str =

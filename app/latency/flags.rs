@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use nix::time::ClockId;
-use sgx_bench_host::cpus;
-use sgx_bench_host::realtime::Policy;
-use sgx_bench_host::streams::warn;
+use sgx_bench_process::cpus;
+use sgx_bench_process::realtime::Policy;
+use sgx_bench_process::streams::warn;
 use sgx_bench_series::histogram::Unit;
 
 use super::plan::{Plan, ThreadPlan};

@@ -14,9 +14,9 @@ use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::getpid;
 
-use sgx_bench_host::realtime::{self, Policy};
-use sgx_bench_host::streams::tell;
-use sgx_bench_host::{cpus, interrupt, process};
+use sgx_bench_process::realtime::{self, Policy};
+use sgx_bench_process::streams::tell;
+use sgx_bench_process::{cpus, interrupt, process};
 
 pub const COMMAND: &str = "stress-guard";
 const TICK_MS: u8 = 20;

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use humantime::format_duration;
-use sgx_bench_analysis::report;
-use sgx_bench_host::streams::{print, tell, warn};
-use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_process::streams::{print, tell, warn};
+use sgx_bench_process::{cpus, interrupt};
+use sgx_bench_report::report;
 use sgx_bench_runtimes::{Choice, Runtimes, Scratch, worker};
 use sgx_bench_text::plain;
 

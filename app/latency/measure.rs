@@ -8,10 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Error, Result};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use sgx_bench_host::held_signals::HeldSignals;
-use sgx_bench_host::streams::tell;
-use sgx_bench_host::{cpus, realtime};
 use sgx_bench_machine::Facts;
+use sgx_bench_process::held_signals::HeldSignals;
+use sgx_bench_process::streams::tell;
+use sgx_bench_process::{cpus, realtime};
 use sgx_bench_record::RuntimeKind;
 use sgx_bench_series::histogram::{Histogram, Notes, Status, Thread};
 

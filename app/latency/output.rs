@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use sgx_bench_host::realtime;
+use sgx_bench_process::realtime;
 use sgx_bench_series::histogram::{Histogram, RunInfo, Status};
 
 use super::measure::Measured;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use sgx_bench_host::cpus;
-use sgx_bench_host::realtime::Policy;
+use sgx_bench_process::cpus;
+use sgx_bench_process::realtime::Policy;
 use sgx_bench_runtimes::{Choice, Heap, Needs, Place};
 use sgx_bench_series::histogram::Unit;
 

@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use nix::errno::Errno;
 use nix::unistd::{Pid, getpid};
 
-use sgx_bench_host::realtime::{self, Policy};
-use sgx_bench_host::{cpus, process, status};
+use sgx_bench_process::realtime::{self, Policy};
+use sgx_bench_process::{cpus, process, status};
 use sgx_bench_runtimes::Instance;
 
 use super::plan::Plan;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::warn;
+use sgx_bench_process::interrupt;
+use sgx_bench_process::streams::warn;
 use sgx_bench_runtimes::{Choice, NATIVE, NATIVE_WORKER, Place, Runtime, Runtimes, Scratch};
 use sgx_bench_text::plain;
 

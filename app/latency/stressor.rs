@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
-use sgx_bench_host::myself;
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::myself;
+use sgx_bench_process::streams::tell;
 use sgx_bench_text::plain;
 
 use super::guard;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
-use sgx_bench_host::interrupt;
+use sgx_bench_process::interrupt;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_runtimes::{Instance, Job, Place, Runtime, Work};
 use sgx_bench_worker::modifiers::{OWN_THREAD, REALTIME_CLOCK};
@@ -65,7 +65,7 @@ impl<'a> Subject<'a> {
         };
         let in_worker = self.runtime.place() == Place::Worker;
         if plan.realtime_clock && !in_worker {
-            sgx_bench_system::clock::use_realtime();
+            sgx_bench_outside::clock::use_realtime();
         }
         self.runtime.stage(&needs)?;
         let mut instances = vec![open()?];

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, anyhow, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use sgx_bench_host::{cpus, process};
+use sgx_bench_process::{cpus, process};
 
 use super::events::Events;
 use super::plan::{CHUNK, Plan};

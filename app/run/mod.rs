@@ -9,11 +9,11 @@ pub mod setup;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use sgx_bench_analysis::{report, terminal};
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{RoundProcess, Rounds};
-use sgx_bench_host::streams::{tell, warn};
+use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_record::{Record, Status};
+use sgx_bench_report::{report, terminal};
 
 use crate::benches::TOPICS;
 use outputs::Outputs;

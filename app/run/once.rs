@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{Action, Executor, Reply, Request, RoundProcess};
-use sgx_bench_host::streams::{print, tell};
+use sgx_bench_process::streams::{print, tell};
 use sgx_bench_text::plain;
 
 use super::setup;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use sgx_bench_host::streams::{print, tell, warn};
+use sgx_bench_process::streams::{print, tell, warn};
 use sgx_bench_record::Record;
 use sgx_bench_text::{atomic, plain};
 

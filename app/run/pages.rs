@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use sgx_bench_harness::criterion::{self, Call, Entry, FEWEST_SAMPLES};
 use sgx_bench_harness::{Benchmark, Selection};
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::streams::tell;
 use sgx_bench_record::{Record, RuntimeKind};
 use sgx_bench_runtimes::Place;
 use sgx_bench_text::group::distinct;

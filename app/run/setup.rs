@@ -9,7 +9,7 @@ use sgx_bench_record::{Build, FORMAT, Machine, RuntimeInfo};
 
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::tails::clock_ns;
-use sgx_bench_host::{cpus, interrupt};
+use sgx_bench_process::{cpus, interrupt};
 use sgx_bench_runtimes::Backend;
 use sgx_bench_runtimes::{NATIVE, Runtime};
 

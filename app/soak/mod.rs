@@ -15,8 +15,8 @@ use progress::Progress;
 use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{Action, Executor, Reply, Request, RoundProcess};
 use sgx_bench_harness::{Benchmark, Shape};
-use sgx_bench_host::interrupt;
-use sgx_bench_host::streams::{print, tell, warn};
+use sgx_bench_process::interrupt;
+use sgx_bench_process::streams::{print, tell, warn};
 
 /// A round runs whole ABBA groups until this has passed.
 const MEASURING: Duration = Duration::from_millis(200);

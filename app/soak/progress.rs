@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use sgx_bench_series::soak::Round;
 
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::streams::tell;
 
 const PAUSE: Duration = Duration::from_secs(10);
 

@@ -9,7 +9,7 @@ use sgx_bench_record::Record;
 use sgx_bench_record::RuntimeKind;
 use sgx_bench_series::soak::Setup;
 
-use sgx_bench_host::myself;
+use sgx_bench_process::myself;
 
 /// Leaves out what differs between two starts of one build, such as the load and the clock's cost.
 pub fn of(record: &Record, ids: &[String]) -> Result<Setup> {

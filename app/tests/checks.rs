@@ -1,7 +1,7 @@
 //! The checks of the crypto family notice a wrong answer.
 
 use anyhow::Result;
-use sgx_bench_system::System;
+use sgx_bench_outside::System;
 use sgx_bench_workloads::{ALL, Answer, Task, prepare};
 
 use crate::benches::crypto::*;

@@ -10,6 +10,7 @@ use anyhow::Result;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, ProgramHeader};
 use serde_json::{Value, json};
+use sgx_bench_outside::programs::WORKER;
 use sgx_bench_record::RuntimeKind;
 use sgx_bench_runtimes::worker::launchers::Launcher;
 use sgx_bench_runtimes::worker::launchers::gramine::Gramine;
@@ -17,7 +18,6 @@ use sgx_bench_runtimes::worker::launchers::library_os::Mode::Hardware;
 use sgx_bench_runtimes::worker::launchers::occlum::Occlum;
 use sgx_bench_runtimes::worker::{self, Options, available};
 use sgx_bench_runtimes::{Capabilities, Heap, NATIVE_WORKER, Needs, Runtime, Scratch, Work};
-use sgx_bench_system::programs::WORKER;
 use sgx_bench_workloads::{Answer, Task};
 
 use crate::catalog::ASSETS;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use regex::Regex;
-use sgx_bench_host::{cpus, process};
+use sgx_bench_process::{cpus, process};
 
 use crate::helpers::*;
 use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool};

@@ -74,7 +74,7 @@ fn real_time_threads_on_one_cpu_all_keep_measuring() {
     if !may_use_real_time() {
         return;
     }
-    let (dir, cpu) = (TestDir::new(), sgx_bench_host::cpus::allowed()[0]);
+    let (dir, cpu) = (TestDir::new(), sgx_bench_process::cpus::allowed()[0]);
     latency(&dir, &format!("-q -t3 -d0 -a{cpu} -p10 -D2 --json j")).exits(0);
     let cycles = |thread: &str| dir.json("j")["thread"][thread]["cycles"].as_u64().unwrap();
     let mut cycles = ["0", "1", "2"].map(cycles);

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use regex::Regex;
-use sgx_bench_host::cpus;
+use sgx_bench_process::cpus;
 
 use crate::helpers::*;
 use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool, skipped};
@@ -176,7 +176,7 @@ fn mainaffinity_moves_only_the_main_thread_and_sigusr1_prints_the_status() {
         read(&dir, "err").contains("T: 0")
     });
     let main = Pid::from_raw(running.0.id() as i32);
-    for thread in sgx_bench_host::process::threads(main) {
+    for thread in sgx_bench_process::process::threads(main) {
         let expected = if thread == main {
             &[cpu]
         } else {

@@ -16,9 +16,9 @@ use criterion::{
     Throughput,
 };
 use serde::{Deserialize, Serialize};
-use sgx_bench_host::process::Owned;
-use sgx_bench_host::streams::tell;
-use sgx_bench_host::{interrupt, myself};
+use sgx_bench_process::process::Owned;
+use sgx_bench_process::streams::tell;
+use sgx_bench_process::{interrupt, myself};
 
 use crate::benchmark::Benchmark;
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
-use sgx_bench_host::cpus::Pinned;
-use sgx_bench_host::interrupt;
+use sgx_bench_process::cpus::Pinned;
+use sgx_bench_process::interrupt;
 use sgx_bench_runtimes::pipe::PipeReader;
 use sgx_bench_runtimes::{Block, Counts, NATIVE, Place, Work};
 

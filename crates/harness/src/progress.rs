@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use sgx_bench_host::streams::tell;
+use sgx_bench_process::streams::tell;
 
 pub struct Progress {
     rounds: u32,

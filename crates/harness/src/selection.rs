@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
-use sgx_bench_host::cpus;
+use sgx_bench_process::cpus;
 use sgx_bench_runtimes::{Assets, Choice, Runtimes, Scratch};
 
 use crate::benchmark::Benchmark;

@@ -13,7 +13,7 @@ use crate::benchmark::Benchmark;
 use crate::case::{Phases, Shape};
 use crate::preemption::{TOLERATED, watch, watch_with};
 use nix::unistd::Pid;
-use sgx_bench_host::cpus;
+use sgx_bench_process::cpus;
 use sgx_bench_runtimes::{Block, Instance, Job, Place, Work, timed};
 
 /// Instances that outlive their pairs, by the id of their benchmark.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use sgx_bench_machine::{Facts, available_memory_bytes};
 
-use sgx_bench_host::cpus;
+use sgx_bench_process::cpus;
 use sgx_bench_runtimes::Backend;
 use sgx_bench_simulator as simulator;
 use sgx_bench_text::parse_size;

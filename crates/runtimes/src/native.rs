@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use sgx_bench_outside::{Access, Mapping};
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
-use sgx_bench_system::{Access, Mapping};
 use sgx_bench_workloads::switchless::Mailbox;
 use sgx_bench_workloads::{self as workloads, Answer, Workload, buffers};
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
-use sgx_bench_host::cpus;
-use sgx_bench_host::realtime::{self, Policy};
-pub use sgx_bench_system::pipe::{PipeReader, Reading};
+pub use sgx_bench_outside::pipe::{PipeReader, Reading};
+use sgx_bench_process::cpus;
+use sgx_bench_process::realtime::{self, Policy};
 use sgx_bench_workloads::Task;
 use sgx_bench_workloads::pipe::Pipe;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use nix::unistd::Pid;
 use serde_json::Value;
+use sgx_bench_outside::System;
 use sgx_bench_record::RuntimeInfo;
-use sgx_bench_system::System;
 use sgx_bench_workloads::Answer;
 
 use crate::timing::Block;
@@ -72,7 +72,7 @@ pub trait Instance {
 
     /// The memory in which a leak would show: an enclave's heap, or a process's resident memory.
     fn memory_in_use(&self) -> Result<Option<u64>> {
-        Ok(sgx_bench_host::status::bytes(
+        Ok(sgx_bench_process::status::bytes(
             self.process_id().unwrap_or_else(Pid::this),
             "VmRSS",
         ))

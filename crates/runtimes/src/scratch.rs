@@ -6,8 +6,8 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sgx_bench_system::System;
-use sgx_bench_system::programs::{HELPER, MINIMAL};
+use sgx_bench_outside::System;
+use sgx_bench_outside::programs::{HELPER, MINIMAL};
 use tempfile::TempDir;
 
 use crate::assets::Assets;

@@ -11,7 +11,7 @@ use sgx_bench_workloads::switchless::Mailbox;
 use crate::callee::Callee;
 use crate::runtime::{Job, from_workload};
 use crate::timing::{Block, timed};
-use sgx_bench_host::cpus;
+use sgx_bench_process::cpus;
 
 /// The two sides share it, because the time of a round trip depends on where in the cache a line lives.
 static MAILBOX: Mutex<Mailbox> = Mutex::new(Mailbox::new());

@@ -7,7 +7,7 @@ use object::elf::{PF_W, PF_X, PT_LOAD, R_X86_64_DTPMOD64, R_X86_64_NONE, R_X86_6
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, RelocationFlags};
 use sgx_bench_image::{Finding, Symbols};
-use sgx_bench_system::Access;
+use sgx_bench_outside::Access;
 use sgx_bench_workloads::PAGE_BYTES;
 
 /// The one-byte instruction `HLT`, which faults outside the kernel.

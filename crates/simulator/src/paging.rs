@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, anyhow};
 use ring::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
 use ring::rand::{SystemRandom, generate};
-use sgx_bench_system::{Access, Mapping};
+use sgx_bench_outside::{Access, Mapping};
 use sgx_bench_workloads::PAGE_BYTES;
 
 use crate::residency::Residency;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 
 use anyhow::{Context, Result, ensure};
-use sgx_bench_system::{Access, Mapping};
+use sgx_bench_outside::{Access, Mapping};
 use sgx_bench_workloads::PAGE_BYTES;
 
 /// One instruction may need several pages at once.

@@ -30,7 +30,7 @@ pub(crate) fn prepare(
     }
     if let Some(name) = task.name.strip_prefix(REALTIME_CLOCK) {
         task.name = name.into();
-        sgx_bench_system::clock::use_realtime();
+        sgx_bench_outside::clock::use_realtime();
     }
     workloads::prepare(lists, &task, outside)
 }

@@ -5,7 +5,7 @@
 //! kind. Words are 64 bits and little-endian. A reply stands after
 //! [`MARKER`], anywhere in a line; all other output is taken for a runtime's log.
 
-use sgx_bench_system::pipe::Reading;
+use sgx_bench_outside::pipe::Reading;
 use sgx_bench_workloads::Task;
 
 /// Changes whenever a message, a task or an answer changes its meaning.

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use sgx_bench_system::System;
-use sgx_bench_system::pipe::PipeReader;
+use sgx_bench_outside::System;
+use sgx_bench_outside::pipe::PipeReader;
 use sgx_bench_workloads::{self as workloads, Error, List, Workload};
 
 use crate::protocol::{Request, VERSION, reply_line};

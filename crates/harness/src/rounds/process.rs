@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use humantime::format_duration;
-use sgx_bench_host::process::Owned;
-use sgx_bench_host::{cpus, interrupt, myself};
+use sgx_bench_process::process::Owned;
+use sgx_bench_process::{cpus, interrupt, myself};
 
 use super::protocol::{Reply, Request};
 use crate::selection::{ROUND_CPU, ROUND_FOLDER};

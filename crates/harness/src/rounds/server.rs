@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
 use nix::unistd::{Pid, dup2_stdin};
-use sgx_bench_host::status;
+use sgx_bench_process::status;
 
 use super::protocol::{Action, Memory, Reply, Request};
 use crate::benchmark::Benchmark;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sgx_bench_boundary::{Buffer, CpuFeatures, Ecall, FAILED, PROTOCOL_VERSION, Query, Scalars};
-use sgx_bench_system::System;
+use sgx_bench_outside::System;
 use sgx_bench_workloads::switchless::Mailbox;
 use sgx_types::sgx_misc_attribute_t;
 use sgx_urts::SgxEnclave;

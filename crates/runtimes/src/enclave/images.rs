@@ -18,8 +18,8 @@ use sgx_bench_boundary::{
 use sgx_bench_image::Signature;
 use sgx_bench_machine::{Limits, debug_launch, online_cpus, signing_key};
 
+use sgx_bench_outside::programs::OWN_IMAGE;
 use sgx_bench_simulator::{Blueprint, Image};
-use sgx_bench_system::programs::OWN_IMAGE;
 use sgx_bench_workloads::PAGE_BYTES;
 
 use super::urts;

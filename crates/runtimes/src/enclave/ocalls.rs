@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::time::Instant;
 
 use sgx_bench_boundary::{Buffer, FAILED, OCALL_NAMES, Ocall, Query, Scalars, Sleep};
-use sgx_bench_system::System;
+use sgx_bench_outside::System;
 use sgx_bench_workloads::{Outside, Result, Spawn, Wake};
 
 use super::status::SUCCESS;

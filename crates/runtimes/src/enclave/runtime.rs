@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sgx_bench_host::streams::warn;
+use sgx_bench_process::streams::warn;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
 use super::handle::Handle;

@@ -15,7 +15,7 @@ use sgx_bench_worker::protocol::{Reply, Request};
 
 use super::output::Output;
 use super::reaper::{Reaper, Registration};
-use sgx_bench_host::{interrupt, process};
+use sgx_bench_process::{interrupt, process};
 
 /// How often a waiting host looks for an interruption, and for a worker that has gone.
 const GLANCE: Duration = Duration::from_millis(200);

@@ -16,7 +16,7 @@ use crate::pipe::Piped;
 use crate::runtime::{Job, single_calls};
 use crate::timing::{Block, timed};
 use crate::work::{Capabilities, Needs, Work};
-use sgx_bench_host::{cpus, process};
+use sgx_bench_process::{cpus, process};
 use sgx_bench_workloads::pipe::Pipe;
 
 /// The channel's round trip is the median of so many.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use nix::sys::prctl::{get_thp_disable, set_thp_disable};
 use nix::unistd::Pid;
-use sgx_bench_system::programs::HELPER;
+use sgx_bench_outside::programs::HELPER;
 use sgx_bench_worker::reaper::{MARK, kill_marked};
 
 use crate::scratch::Scratch;
-use sgx_bench_host::process::Owned;
+use sgx_bench_process::process::Owned;
 
 /// The host's end of [`sgx_bench_worker::reaper`]. Dropping it waits until nothing is left.
 pub struct Reaper {

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
-use sgx_bench_host::{cpus, interrupt, process, status};
+use sgx_bench_outside::programs::HELPER;
+use sgx_bench_process::{cpus, interrupt, process, status};
 use sgx_bench_record::RuntimeInfo;
-use sgx_bench_system::programs::HELPER;
 use sgx_bench_text::plain;
 
 use super::channel::Channel;

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 
-use sgx_bench_system::pipe::{self, Reading};
+use sgx_bench_outside::pipe::{self, Reading};
 
 fn main() -> io::Result<()> {
     match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {

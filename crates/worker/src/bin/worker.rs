@@ -2,7 +2,7 @@
 
 use std::io;
 
-use sgx_bench_system::own;
+use sgx_bench_outside::own;
 
 fn main() -> io::Result<()> {
     let programs = std::env::args_os()

@@ -8,8 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 use sgx_bench_machine::{debug_launch, signing_key};
+use sgx_bench_outside::programs::WORKER;
 use sgx_bench_record::RuntimeInfo;
-use sgx_bench_system::programs::WORKER;
 
 use super::launcher::{Found, Launcher, describe, sentences};
 use super::library_os::{self, DEFAULT_SIZE_BYTES, Mode};

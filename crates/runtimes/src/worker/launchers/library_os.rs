@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use sgx_bench_machine::doctor;
+use sgx_bench_outside::programs::{HELPER, MINIMAL, OWN_LIBRARY, WORKER};
 use sgx_bench_record::RuntimeKind;
-use sgx_bench_system::programs::{HELPER, MINIMAL, OWN_LIBRARY, WORKER};
 
 use super::launcher::Missing;
 use super::options::Options;

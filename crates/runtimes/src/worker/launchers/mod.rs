@@ -13,8 +13,8 @@ mod wamr;
 mod wrapper;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use sgx_bench_host::streams::warn;
 use sgx_bench_machine::Check;
+use sgx_bench_process::streams::warn;
 
 use crate::assets::{Assets, Backend};
 use crate::runtime::{NATIVE, NATIVE_WORKER};

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 use serde_json::{Value, json};
 use sgx_bench_machine::{debug_launch, psw_version, signing_key};
+use sgx_bench_outside::programs::{HELPER, MINIMAL, WORKER};
 use sgx_bench_record::RuntimeInfo;
-use sgx_bench_system::programs::{HELPER, MINIMAL, WORKER};
 
 use super::launcher::{Found, Launcher, Missing, describe, sentences};
 use super::library_os::{self, DEFAULT_SIZE_BYTES, Mode};

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::launcher::Missing;
-use sgx_bench_host::{interrupt, process};
+use sgx_bench_process::{interrupt, process};
 
 /// Signing a large enclave takes minutes.
 pub const BUILD_LIMIT: Duration = Duration::from_secs(1800);

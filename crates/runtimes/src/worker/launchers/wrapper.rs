@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use sgx_bench_outside::programs::WORKER;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
-use sgx_bench_system::programs::WORKER;
 
 use super::launcher::{Launcher, describe, sentences};
 use super::{bare, tool};

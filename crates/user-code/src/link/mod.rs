@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use sgx_bench_image::Finding;
 use sgx_bench_link::Trusted;
 use sgx_bench_machine::Mode;
-use sgx_bench_system::programs::{OWN_IMAGE, OWN_LIBRARY};
+use sgx_bench_outside::programs::{OWN_IMAGE, OWN_LIBRARY};
 
 use crate::archive::Library;
 use imports::{Provided, Side};

@@ -1,8 +1,8 @@
 //! The model, on records of planted values. None of these numbers was measured.
 
 use serde_json::{Value, json};
-use sgx_bench_analysis::estimate::{Estimate, Estimates, NoFigure, Part, Profile, Range};
 use sgx_bench_record::Record;
+use sgx_bench_report::estimate::{Estimate, Estimates, NoFigure, Part, Profile, Range};
 
 const MIB: u64 = 1 << 20;
 const SIM: &str = "sim-builtin";

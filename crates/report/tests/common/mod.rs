@@ -8,8 +8,8 @@ mod planted;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sgx_bench_analysis::{compare, report};
 use sgx_bench_record::Record;
+use sgx_bench_report::{compare, report};
 use sgx_bench_series::soak::{Round, Setup, Writer};
 
 pub use planted::*;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use common::*;
 use serde_json::{Value, json};
-use sgx_bench_analysis::export::{Format, render};
 use sgx_bench_record::{Measurement, Record, Status};
+use sgx_bench_report::export::{Format, render};
 
 fn sample() -> Record {
     let mut results = pair("ecall_empty/RT", "gramine-direct", 2.5, 2.0).to_vec();

@@ -10,7 +10,7 @@ use std::process::Command;
 
 use common::*;
 use serde::Deserialize;
-use sgx_bench_analysis::report;
+use sgx_bench_report::report;
 
 /// Holds the report in frames of both widths, since a headless window cannot be as narrow as a phone.
 const HARNESS: &str = r#"<!DOCTYPE html><meta charset="utf-8"><pre></pre>

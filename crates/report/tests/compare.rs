@@ -1,8 +1,8 @@
 mod common;
 
 use common::*;
-use sgx_bench_analysis::compare::{self, Comparison, Format};
 use sgx_bench_record::{Ratio, Record, Status};
+use sgx_bench_report::compare::{self, Comparison, Format};
 
 const SIGN: &str = "p256_sign/ring/hw";
 

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use sgx_bench_analysis::estimate::{Estimates, Profile, Range};
 use sgx_bench_record::Record;
+use sgx_bench_report::estimate::{Estimates, Profile, Range};
 use sgx_bench_text::units;
 
 const CASES: &str = include_str!("data/published-cases.csv");

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use common::*;
-use sgx_bench_analysis::report::{self, Options};
+use sgx_bench_report::report::{self, Options};
 
 /// What a reader sees of the report on `inputs`, and its warnings.
 fn report_on(inputs: &[PathBuf], nanoseconds: bool) -> anyhow::Result<(String, Vec<String>)> {

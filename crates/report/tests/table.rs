@@ -1,9 +1,9 @@
 mod common;
 
 use common::*;
-use sgx_bench_analysis::findings::{Rate, Topic, Variants};
-use sgx_bench_analysis::{export, terminal};
 use sgx_bench_record::{Measurement, Record, Role, Status, Versus};
+use sgx_bench_report::findings::{Rate, Topic, Variants};
+use sgx_bench_report::{export, terminal};
 
 fn render(record: &Record, show_control: bool) -> String {
     terminal::after_run(record, &[], show_control)

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
-use sgx_bench_analysis::report::{self, Options};
+use sgx_bench_report::report::{self, Options};
 
 const HYPERFINE: &str = r#"{"results": [
   {"command": "./convert", "mean": 2.0, "times": [1.0, 3.0], "parameters": {"format": "png"}}

@@ -4,8 +4,8 @@ mod common;
 
 use common::*;
 use fastrand::Rng;
-use sgx_bench_analysis::compare::{Format, Options, compare};
 use sgx_bench_record::Record;
+use sgx_bench_report::compare::{Format, Options, compare};
 
 const TIMES: Options = Options {
     fail_over_percent: 5.0,

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use common::*;
 use serde_json::{Value, json};
-use sgx_bench_analysis::compare;
-use sgx_bench_analysis::export::{self, Format};
-use sgx_bench_analysis::labels::Labels;
-use sgx_bench_analysis::table;
 use sgx_bench_record::{Measurement, Record, Role};
+use sgx_bench_report::compare;
+use sgx_bench_report::export::{self, Format};
+use sgx_bench_report::labels::Labels;
+use sgx_bench_report::table;
 use sgx_bench_text::plain;
 
 const FROZEN: &str = include_str!("data/format-1.json");

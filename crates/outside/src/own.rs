@@ -25,7 +25,7 @@ pub fn find_in(programs: &Path) {
     SOURCE.get_or_init(|| (programs.join(OWN_LIBRARY), thread::current().id()));
 }
 
-/// A shared object that `crates/own` linked. It is never unloaded, and it stays on one thread.
+/// A shared object that `crates/user-code` linked. It is never unloaded, and it stays on one thread.
 pub struct Loaded(*mut c_void);
 
 impl Loaded {

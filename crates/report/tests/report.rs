@@ -3,8 +3,8 @@ mod common;
 use std::fs;
 
 use common::*;
-use sgx_bench_analysis::report::{self, Options};
 use sgx_bench_record::{Measurement, Record, Status};
+use sgx_bench_report::report::{self, Options};
 
 /// What a reader sees of the report on `records`.
 fn text(records: &[Record]) -> String {
