@@ -6,10 +6,10 @@ mod cargo;
 mod fresh;
 #[path = "build/images.rs"]
 mod images;
-#[path = "build/own.rs"]
-mod own;
 #[path = "build/programs.rs"]
 mod programs;
+#[path = "build/user_code.rs"]
+mod user_code;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};

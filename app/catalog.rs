@@ -7,7 +7,7 @@ use sgx_bench_harness::{Catalog, Filter, Scope, Selection};
 use sgx_bench_runtimes::{Assets, Backend, Programs};
 use sgx_bench_user_code::link::Parts;
 
-use crate::{benches, cpu_features, own};
+use crate::{benches, cpu_features, user_code};
 
 /// The name of the enclave runtime that this build holds.
 pub const BUILT: &str = env!("SGX_BENCH_RUNTIME");
@@ -48,7 +48,7 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
     workloads: [
         sgx_bench_workloads::ALL,
         benches::BASELINES,
-        &[sgx_bench_outside::own::WORKLOADS],
+        &[sgx_bench_outside::user_code::WORKLOADS],
     ]
     .concat()
     .leak(),
@@ -59,8 +59,8 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
 });
 
 /// What this build needs to link a user's own code.
-pub fn own_build() -> own::Build {
-    own::Build {
+pub fn own_build() -> user_code::Build {
+    user_code::Build {
         assets: &ASSETS,
         parts: Parts {
             enclave: built!("own-enclave.o"),

@@ -9,11 +9,11 @@ mod cli;
 #[allow(unsafe_code)]
 mod cpu_features;
 mod latency;
-mod own;
 mod run;
 mod soak;
 #[cfg(test)]
 #[allow(unsafe_code)]
 mod tests;
+mod user_code;
 
 pub use cli::{bench_main, main};

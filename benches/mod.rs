@@ -4,11 +4,11 @@ pub mod crypto;
 mod ecall;
 mod epc;
 pub mod locks;
-pub mod own;
 mod pipe;
 pub mod sealing;
 mod spawn;
 pub mod store_bypass;
+pub mod user_code;
 
 use sgx_bench_harness::Family;
 use sgx_bench_report::findings::{OWN, Topic};

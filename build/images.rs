@@ -12,7 +12,7 @@ use sgx_bench_machine::{Limits, Mode, online_cpus};
 
 use crate::cargo::Cargo;
 use crate::fresh::unless_fresh;
-use crate::own;
+use crate::user_code;
 
 pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Result<()> {
     let builtin = || cargo.static_library("sgx-bench-builtin", "embedded-whole", "runtime");
@@ -48,7 +48,7 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
         })?;
     }
 
-    own::build(cargo, &trusted, out_dir)?;
+    user_code::build(cargo, &trusted, out_dir)?;
 
     let loader = out_dir.join("loader.so");
     match mode {

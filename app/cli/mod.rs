@@ -4,13 +4,14 @@ mod bench;
 mod calibrate;
 mod estimate;
 mod files;
+mod init;
 mod inspect;
 mod latency;
 mod manual;
 mod outcome;
-mod own;
 mod run;
 mod soak;
+mod user_code;
 mod values;
 
 use std::process::ExitCode;
@@ -45,8 +46,8 @@ Exit status: 0 fine, 1 a finding, 2 bad usage, bad input or a missing prerequisi
 enum Command {
     Run(run::Run),
     List(run::List),
-    Init(own::Init),
-    Header(own::Header),
+    Init(init::Init),
+    Header(user_code::Header),
     Doctor(inspect::Doctor),
     Audit(inspect::Audit),
     Compare(files::Compare),
@@ -64,7 +65,7 @@ enum Command {
     #[command(name = crate::latency::guard::COMMAND, hide = true)]
     StressGuard(latency::Guard),
     #[command(name = sgx_bench_user_code::probe::COMMAND, hide = true)]
-    Probe(own::Probe),
+    Probe(user_code::Probe),
 }
 
 /// The `sgx-bench` program.

@@ -12,7 +12,7 @@ use sgx_bench_process::streams::print;
 use super::outcome::Outcome;
 use super::values::{seconds, time_above_zero};
 use crate::run::{self, Settings};
-use crate::{catalog, own};
+use crate::{catalog, user_code};
 
 /// Measure, print a table and a summary, and write a record and a report
 #[derive(clap::Args)]
@@ -120,7 +120,7 @@ pub struct Scope {
     pub suite: sgx_bench_harness::Scope,
 
     #[command(flatten)]
-    pub own: own::Options,
+    pub own: user_code::Options,
 }
 
 /// Makes the selection and hands it to `command`, unless this process has been started for a round.

@@ -61,7 +61,7 @@ impl Soak {
         let (family, mut default) = (&mut self.scope.suite.family, None);
         if self.filter.is_none() && family.is_empty() {
             match self.scope.own.is_given() {
-                true => family.push(benches::own::FAMILY.into()),
+                true => family.push(benches::user_code::FAMILY.into()),
                 false => default = Some(benches::soak_filter(self.keep_enclave)),
             }
         }

@@ -18,7 +18,7 @@ use crate::{cpu, trts};
 /// The workloads that only an enclave has.
 const OWN_WORKLOADS: &[&List] = &[
     #[cfg(feature = "own")]
-    crate::own::WORKLOADS,
+    crate::user_code::WORKLOADS,
     #[cfg(feature = "probes")]
     crate::probes::WORKLOADS,
     #[cfg(feature = "sdk")]

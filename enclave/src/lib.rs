@@ -16,10 +16,10 @@ mod glue;
 #[cfg(feature = "image")]
 mod image;
 mod ocalls;
-#[cfg(feature = "own")]
-mod own;
 #[cfg(feature = "probes")]
 mod probes;
 #[cfg(feature = "sdk")]
 mod sdk;
 mod trts;
+#[cfg(feature = "own")]
+mod user_code;

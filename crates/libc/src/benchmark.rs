@@ -6,7 +6,7 @@ use core::fmt::Write;
 use core::ptr::{null, null_mut};
 use core::slice;
 
-use sgx_bench_workloads::own::{Arguments, Library, Text};
+use sgx_bench_workloads::user_code::{Arguments, Library, Text};
 
 use crate::status::{self, NAME, PHASE, TASK};
 

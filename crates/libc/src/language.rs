@@ -3,7 +3,7 @@
 use core::alloc::{GlobalAlloc, Layout};
 use core::fmt::Write;
 
-use sgx_bench_workloads::own::Text;
+use sgx_bench_workloads::user_code::Text;
 
 unsafe extern "C" {
     fn memalign(alignment: usize, size: usize) -> *mut u8;

@@ -4,12 +4,12 @@ use core::ffi::c_int;
 use core::fmt::{Arguments, Write};
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use sgx_bench_workloads::own::{self, Text};
+use sgx_bench_workloads::user_code::{self, Text};
 
 const KEPT_BYTES: usize = 600;
 
 /// The arguments and the name of the benchmark that was set up last.
-pub static mut TASK: own::Arguments = own::Arguments {
+pub static mut TASK: user_code::Arguments = user_code::Arguments {
     index: 0,
     size: 0,
     output: 0,

@@ -3,12 +3,12 @@
 pub mod clock;
 #[allow(unsafe_code)]
 mod mapping;
-#[allow(unsafe_code)]
-pub mod own;
 pub mod pipe;
 pub mod programs;
 #[allow(unsafe_code)]
 mod system;
+#[allow(unsafe_code)]
+pub mod user_code;
 
 pub use mapping::{Access, Mapping};
 pub use system::System;

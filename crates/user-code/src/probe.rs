@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
-use sgx_bench_outside::own::Loaded;
+use sgx_bench_outside::user_code::Loaded;
 use sgx_bench_process::process::Owned;
 use sgx_bench_process::{interrupt, myself, status};
 use sgx_bench_text::{plain, units};
@@ -130,7 +130,7 @@ fn measure(folder: &Path, index: u64, size: u64) -> Result<Report> {
         .prepare([index, size, 0, 0])
         .map_err(from_workload)?;
     // What the set-up has freed is no part of the working set.
-    sgx_bench_outside::own::return_free_memory();
+    sgx_bench_outside::user_code::return_free_memory();
     let _ = fs::write("/proc/self/clear_refs", "5");
     // What happens only once, such as a lazy initialisation, is not counted.
     workload.run(1).map_err(from_workload)?;

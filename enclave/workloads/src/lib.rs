@@ -17,14 +17,14 @@ pub mod memory;
 mod message;
 mod outside;
 #[allow(unsafe_code)]
-pub mod own;
-#[allow(unsafe_code)]
 mod pages;
 pub mod periodic;
 pub mod pipe;
 mod repeat;
 pub mod sealing;
 pub mod switchless;
+#[allow(unsafe_code)]
+pub mod user_code;
 mod workload;
 
 use alloc::boxed::Box;

@@ -6,7 +6,7 @@ use core::ffi::{CStr, c_char, c_int};
 use core::fmt::Write;
 use core::slice;
 
-use sgx_bench_workloads::own::Text;
+use sgx_bench_workloads::user_code::Text;
 
 use super::refusal::refuse;
 use super::strings::enclave_strnlen;

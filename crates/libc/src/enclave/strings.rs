@@ -5,7 +5,7 @@ use core::fmt::Write;
 use core::ptr::null_mut;
 use core::slice;
 
-use sgx_bench_workloads::own::Text;
+use sgx_bench_workloads::user_code::Text;
 
 use super::refusal::refuse;
 

@@ -10,7 +10,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian as LE, Object, ObjectSymbol};
 use sgx_bench_image::Finding;
 use sgx_bench_link::{Trusted, compiler, run};
-use sgx_bench_workloads::own::SYMBOL;
+use sgx_bench_workloads::user_code::SYMBOL;
 
 use super::imports::{Provided, Resolution, Side};
 use super::isolate::{MARKS, UNWINDER};

@@ -1,6 +1,6 @@
 //! The enclave around a user's own code: its workload, and the OCALLs that `crates/libc` makes for it.
 
-use sgx_bench_workloads::own::{self, Library};
+use sgx_bench_workloads::user_code::{self, Library};
 use sgx_bench_workloads::{List, Outside, Wake};
 
 use crate::ocalls::{self, Host};
@@ -10,9 +10,9 @@ extern "C" {
     static sgx_bench_own: Library;
 }
 
-pub const WORKLOADS: &List = &[(own::NAME, |words, _| {
+pub const WORKLOADS: &List = &[(user_code::NAME, |words, _| {
     // SAFETY: the link step defines the symbol, and signs the image for one thread.
-    unsafe { own::prepare(&sgx_bench_own, words) }
+    unsafe { user_code::prepare(&sgx_bench_own, words) }
 })];
 
 /// Returns the number of bytes written, or -1.
@@ -41,7 +41,7 @@ extern "C" fn sgx_bench_host_sleep(nanoseconds: u64) {
 }
 
 #[no_mangle]
-extern "C" fn sgx_bench_host_fail(cause: &own::Text) -> ! {
+extern "C" fn sgx_bench_host_fail(cause: &user_code::Text) -> ! {
     fail(cause.bytes())
 }
 

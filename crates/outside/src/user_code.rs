@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::thread::{self, ThreadId};
 
-use sgx_bench_workloads::own::{self, Library};
+use sgx_bench_workloads::user_code::{self, Library};
 use sgx_bench_workloads::{Error, List, Result, Workload};
 
 use crate::programs::OWN_LIBRARY;
@@ -15,7 +15,7 @@ use crate::programs::OWN_LIBRARY;
 static SOURCE: OnceLock<(PathBuf, ThreadId)> = OnceLock::new();
 
 /// The workload of a user's benchmarks, once [`find_in`] has said where their library is.
-pub const WORKLOADS: &List = &[(own::NAME, |words, _| match SOURCE.get() {
+pub const WORKLOADS: &List = &[(user_code::NAME, |words, _| match SOURCE.get() {
     Some((path, thread)) if *thread == thread::current().id() => Loaded::open(path)?.prepare(words),
     _ => Err("this thread has no library of a user's benchmarks".into()),
 })];
@@ -52,8 +52,8 @@ impl Loaded {
     pub fn prepare(&self, words: [u64; 4]) -> Result<Box<dyn Workload>> {
         // SAFETY: the link step exports a `Library` under this name, and the object stays loaded.
         unsafe {
-            let library = self.symbol(own::SYMBOL).cast::<Library>().as_ref();
-            own::prepare(library.ok_or("the library holds no benchmarks")?, words)
+            let library = self.symbol(user_code::SYMBOL).cast::<Library>().as_ref();
+            user_code::prepare(library.ok_or("the library holds no benchmarks")?, words)
         }
     }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::time::{ClockId, clock_gettime};
+use sgx_bench_cargo::cargo;
 use sgx_bench_harness::{Filter, Scope, Selection, Stage, rounds};
 use sgx_bench_machine::{Mode, available_memory_bytes};
 use sgx_bench_outside::programs::OWN_IMAGE;
@@ -15,9 +16,9 @@ use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_runtimes::{Assets, Backend};
 use sgx_bench_text::{atomic, parse_size, units};
 use sgx_bench_user_code::link::{self, Parts};
-use sgx_bench_user_code::{Library, Plan, cargo, probe};
+use sgx_bench_user_code::{Library, Plan, probe};
 use sgx_bench_workloads::PAGE_BYTES;
-use sgx_bench_workloads::own::Arguments;
+use sgx_bench_workloads::user_code::Arguments;
 
 use crate::benches;
 
@@ -99,13 +100,18 @@ impl Options {
     ) -> Result<Selection> {
         let stage = Stage::new(build.assets, scope)?;
         let folder = stage.runtimes.scratch.path();
-        sgx_bench_outside::own::find_in(folder);
+        sgx_bench_outside::user_code::find_in(folder);
         let surroundings = surroundings()?;
         let select = |plan: &Plan| {
             stage.select(filter, |suite| {
                 suite.add_families(benches::BESIDE_OWN);
-                suite.add_family(benches::own::FAMILY, |suite| {
-                    benches::own::benchmarks(suite, plan, surroundings, scope.sweeps.emulated_epc)
+                suite.add_family(benches::user_code::FAMILY, |suite| {
+                    benches::user_code::benchmarks(
+                        suite,
+                        plan,
+                        surroundings,
+                        scope.sweeps.emulated_epc,
+                    )
                 });
             })
         };

@@ -1,12 +1,12 @@
-//! `init` and `header`, and the hidden command that tries a user's benchmark.
+//! The command `init`.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
+use sgx_bench_cargo::cargo::DEFAULT_EXAMPLE;
+use sgx_bench_cargo::init;
 use sgx_bench_process::streams::print;
 use sgx_bench_text::plain;
-use sgx_bench_user_code::cargo::DEFAULT_EXAMPLE;
-use sgx_bench_user_code::{HEADER, init, probe};
 
 use super::outcome::Outcome;
 
@@ -46,34 +46,5 @@ impl Init {
             words.extend(["--example", &self.example]);
         }
         print(format_args!("To measure it: {}", shlex::try_join(words)?)).map(|()| Outcome::Fine)
-    }
-}
-
-/// Print sgx_bench.h, with which C code declares benchmarks
-#[derive(clap::Args)]
-#[command(after_help = "\
-Example:
-  sgx-bench header > sgx_bench.h
-  cc -O2 -fPIC -c mine.c && ar rcs libmine.a mine.o
-  sgx-bench run --library libmine.a")]
-pub struct Header;
-
-impl Header {
-    pub fn execute(self) -> Result<Outcome> {
-        print(HEADER).map(|()| Outcome::Fine)
-    }
-}
-
-/// Run one of a user's benchmarks natively, and report what it used
-#[derive(clap::Args)]
-pub struct Probe {
-    folder: PathBuf,
-    index: u64,
-    size: u64,
-}
-
-impl Probe {
-    pub fn execute(self) -> Result<Outcome> {
-        probe::serve(&self.folder, self.index, self.size).map(|()| Outcome::Fine)
     }
 }

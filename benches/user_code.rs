@@ -9,7 +9,7 @@ use sgx_bench_runtimes::Linked;
 use sgx_bench_text::{plain, units};
 use sgx_bench_user_code::probe::Usage;
 use sgx_bench_user_code::{Benchmark, Plan};
-use sgx_bench_workloads::own::{Arguments, NAME};
+use sgx_bench_workloads::user_code::{Arguments, NAME};
 use sgx_bench_workloads::{Answer, PAGE_BYTES, Task};
 
 pub const FAMILY: &str = "own";

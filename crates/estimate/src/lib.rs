@@ -1,0 +1,1 @@
+//! Internal to sgx-bench: the cost model.

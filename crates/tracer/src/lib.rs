@@ -1,0 +1,1 @@
+//! Internal to sgx-bench: what a native process asks of the kernel.
