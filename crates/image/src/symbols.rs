@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use anyhow::Result;
+use cpp_demangle::DemangleOptions;
 use sgx_bench_text::plain;
 
 use crate::elf::{Image, Kind, Symbol, region_at, span};
@@ -23,7 +24,8 @@ impl Symbols {
 
     /// The function that holds `address`, which is an address of the file and not of a loaded copy.
     ///
-    /// Rust names are demangled and have no hash. Every name is safe to print on a terminal.
+    /// Names are demangled, without Rust's hash or C++'s parameters.
+    /// Every name is safe to print on a terminal.
     pub fn function_at(&self, address: u64) -> Option<&str> {
         let after = self
             .functions
@@ -79,8 +81,14 @@ fn extent(image: &Image, symbol: &Symbol, starts: &[u64]) -> Option<Range<u64>> 
 }
 
 fn display_name(raw: &[u8]) -> String {
-    plain(&format!(
-        "{:#}",
-        rustc_demangle::demangle(&String::from_utf8_lossy(raw))
-    ))
+    let text = String::from_utf8_lossy(raw);
+    let rust = rustc_demangle::try_demangle(&text).ok();
+    let cpp = || {
+        // Without the prefix, a C function named `f` would be read as the type `float`.
+        let symbol = cpp_demangle::Symbol::new(raw.starts_with(b"_Z").then_some(raw)?).ok()?;
+        let options = DemangleOptions::new().no_params().no_return_type();
+        symbol.demangle_with_options(&options).ok()
+    };
+    let name = rust.map(|name| format!("{name:#}")).or_else(cpp);
+    plain(name.as_deref().unwrap_or(&text))
 }

@@ -80,6 +80,15 @@ impl<'a> Image<'a> {
         region.bytes.get((address - region.address) as usize..)
     }
 
+    /// The address that the file's first byte has, or would have if it were loaded.
+    pub fn first_address(&self) -> u64 {
+        let mut segments = self.segments.iter();
+        let first = segments.find(|segment| segment.p_type(LE) == elf::PT_LOAD);
+        first.map_or(0, |first| {
+            first.p_vaddr(LE).wrapping_sub(first.p_offset(LE))
+        })
+    }
+
     pub fn word_at(&self, address: u64) -> Option<u64> {
         Some(u64::from_le_bytes(
             *self.bytes_from(address)?.first_chunk()?,

@@ -10,10 +10,7 @@ use super::image::{Image, Region, span};
 impl<'a> Image<'a> {
     /// The functions that have call frame information, up to the first damaged entry.
     pub fn unwind_ranges(&self) -> Vec<Range<u64>> {
-        let Some(region) = self
-            .section(".eh_frame")
-            .or_else(|| self.frames_by_header())
-        else {
+        let Some(region) = self.frames() else {
             return Vec::new();
         };
         let bases = BaseAddresses::default().set_eh_frame(region.address);
@@ -35,8 +32,19 @@ impl<'a> Image<'a> {
         ranges
     }
 
+    /// The call frame information.
+    pub fn frames(&self) -> Option<Region<'a>> {
+        self.section(".eh_frame")
+            .or_else(|| self.frames_by_header())
+    }
+
+    /// The index of the call frame information.
+    pub fn frames_header(&self) -> Option<Region<'a>> {
+        self.segment(PT_GNU_EH_FRAME)
+    }
+
     fn frames_by_header(&self) -> Option<Region<'a>> {
-        let header = self.segment(PT_GNU_EH_FRAME)?;
+        let header = self.frames_header()?;
         let bases = BaseAddresses::default().set_eh_frame_hdr(header.address);
         let parsed = EhFrameHdr::new(header.bytes, LittleEndian)
             .parse(&bases, 8)

@@ -7,4 +7,5 @@ mod fixture;
 mod indexes;
 mod sdk;
 mod signature;
+mod stack;
 mod symbols;
