@@ -100,7 +100,7 @@ pub fn bench_main() -> ExitCode {
 }
 
 fn exit_status(command: impl FnOnce() -> Result<Outcome>) -> ExitCode {
-    sgx_bench_process::process::keep_exit_statuses();
+    sgx_bench_process::child::keep_exit_statuses();
     let outcome = if criterion::is_this_process() {
         criterion::serve().map(|()| Outcome::Fine)
     } else {

@@ -1,11 +1,12 @@
 //! Internal to sgx-bench: the measuring process's CPUs, signals, streams and children.
 
+#[allow(unsafe_code)]
+pub mod child;
 pub mod cpus;
 pub mod held_signals;
 #[allow(unsafe_code)]
 pub mod interrupt;
 pub mod myself;
-#[allow(unsafe_code)]
 pub mod process;
 #[allow(unsafe_code)]
 pub mod realtime;

@@ -9,4 +9,5 @@ mod reaper;
 mod runtime;
 
 pub use launchers::{Options, available, checks, runtime_help};
+pub use reaper::{Reaper, Registration};
 pub use runtime::{choose, in_helper};
