@@ -6,6 +6,12 @@ use std::panic::{self, AssertUnwindSafe};
 
 const MOST_SIZES: usize = 32;
 
+/// In place of a number of bytes: the benchmark's size.
+pub const SIZE: usize = usize::MAX;
+
+/// An `input` or `output` that is not given, which is not the same as 0.
+const NOT_GIVEN: u64 = u64::MAX - 1;
+
 /// A benchmark that has been set up, or `None` if its set-up panicked.
 pub type State = Option<Box<Prepared>>;
 
@@ -29,12 +35,18 @@ pub struct Entry {
     teardown: extern "C" fn(State),
     run: extern "C" fn(&mut Prepared, u64) -> bool,
     describe: extern "C" fn(&mut Prepared, &mut usize) -> *const u8,
+    input: u64,
+    output: u64,
 }
+
+// The user's crate also builds for targets that sgx-bench does not measure.
+#[cfg(target_arch = "x86_64")]
+const _: () = assert!(std::mem::size_of::<Entry>() == 360 && std::mem::align_of::<Entry>() == 8);
 
 impl Entry {
     pub const fn new(setup_sized: extern "C" fn(usize) -> State) -> Self {
         Self {
-            version: 1,
+            version: 2,
             bytes: 0,
             batch: 1,
             check: 0,
@@ -46,6 +58,8 @@ impl Entry {
             teardown,
             run,
             describe,
+            input: NOT_GIVEN,
+            output: NOT_GIVEN,
         }
     }
 
@@ -66,8 +80,14 @@ impl Entry {
         self
     }
 
-    pub const fn bytes_are_size(self) -> Self {
-        self.bytes(usize::MAX)
+    pub const fn input(mut self, bytes: usize) -> Self {
+        self.input = bytes as u64;
+        self
+    }
+
+    pub const fn output(mut self, bytes: usize) -> Self {
+        self.output = bytes as u64;
+        self
     }
 
     pub const fn batch(mut self, operations: usize) -> Self {
@@ -116,7 +136,7 @@ fn prepare<F: FnMut() -> T + 'static, T: 'static>(
     set_up: impl FnOnce() -> F,
     show: fn(T) -> String,
 ) -> State {
-    // sgx-bench reports the end of standard error, from which a backtrace would push the message.
+    // sgx-bench reports the end of standard error, where the usual hook would add its own advice.
     panic::set_hook(Box::new(|info| eprintln!("{info}")));
     catching(|| {
         Box::new(Prepared {

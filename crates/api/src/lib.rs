@@ -14,6 +14,8 @@
 //! |---|---|
 //! | `sizes = [64, 4096]` | One benchmark for each size. The function takes the size as a `usize` |
 //! | `bytes = 4096` or `bytes = size` | The bytes that an operation processes, for throughput |
+//! | `input = 4096` or `input = size` | The bytes that are copied into the enclave for each operation. 0 says that the data is already inside |
+//! | `output = 64` or `output = size` | The bytes that are copied out for each operation |
 //! | `batch = 64` | The operations in one ECALL. The default is 1 |
 //! | `check` | The first operation's result must print the same with `{:?}` natively and in the enclave |
 
@@ -22,7 +24,7 @@ pub mod __private;
 
 pub use sgx_bench_api_macros::bench;
 
-/// Exports a benchmark's entry under a name that sgx-bench looks for in the static library.
+/// Exports a benchmark's entry under a name that sgx-bench looks for in the compiled code.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register {

@@ -2,8 +2,8 @@
 
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
-const OPTIONS: &str =
-    "the options are `sizes = [A, B]`, `bytes = N`, `bytes = size`, `batch = N` and `check`";
+const OPTIONS: &str = "the options are `sizes = [A, B]`, `bytes = N`, `input = N`, `output = N`, \
+                       `batch = N` and `check`. A number of bytes may also be `size`";
 
 /// A compile error, and where to show it.
 type Error = (Span, &'static str);
@@ -54,6 +54,7 @@ fn register(options: TokenStream, function: TokenStream) -> Result<TokenStream, 
     let (name, takes_size) = signature(function)?;
     let options: Vec<TokenTree> = options.into_iter().collect();
     let (mut seen, mut calls) = (Vec::new(), TokenStream::new());
+    let mut use_of_size = None;
     for option in options.split(|token| token.to_string() == ",") {
         let Some((key, rest)) = option.split_first() else {
             continue;
@@ -68,21 +69,25 @@ fn register(options: TokenStream, function: TokenStream) -> Result<TokenStream, 
         if seen.contains(&word) {
             return Err((key.span(), "this option is given twice"));
         }
-        let (method, argument) = match (word.as_str(), value) {
-            ("check", None) if rest.is_empty() => (".check", TokenStream::new()),
-            ("bytes", Some(value)) if value.to_string() == "size" => {
-                (".bytes_are_size", TokenStream::new())
+        let argument = match (word.as_str(), value) {
+            ("check", None) if rest.is_empty() => TokenStream::new(),
+            ("bytes" | "input" | "output", Some(value)) if value.to_string() == "size" => {
+                use_of_size = Some(key.span());
+                code("sgx_bench_api::__private::SIZE")
             }
-            ("bytes", Some(value)) => (".bytes", value),
-            ("batch", Some(value)) => (".batch", value),
-            ("sizes", Some(value)) => (".sizes", [code("&"), value].into_iter().collect()),
+            ("bytes" | "input" | "output" | "batch", Some(value)) => value,
+            ("sizes", Some(value)) => [code("&"), value].into_iter().collect(),
             _ => return Err((key.span(), OPTIONS)),
         };
-        calls.extend([code(method), group(Delimiter::Parenthesis, argument)]);
+        let method = code(&format!(".{word}"));
+        calls.extend([method, group(Delimiter::Parenthesis, argument)]);
         seen.push(word);
     }
 
     let has = |option: &str| seen.iter().any(|word| word == option);
+    if let (Some(span), false) = (use_of_size, has("sizes")) {
+        return Err((span, "`size` needs `sizes = [A, B]`"));
+    }
     let size = match (has("sizes"), takes_size) {
         (true, true) => "size",
         (false, false) => "",
