@@ -62,7 +62,7 @@ tools:
 		{ echo "error: OpenSSL's build needs perl's core modules: install perl or perl-core" >&2; exit 2; }
 
 ready: tools
-	@$(CARGO) run --release --locked --quiet --package sgx-bench-machine --bin sgx-bench-preflight
+	@$(CARGO) run --release --locked --quiet --package sgx-bench-link --bin sgx-bench-preflight
 
 mode_is = case "$${SGX_MODE:-}" in $(1)) \
 	echo "error: make $@ contradicts SGX_MODE=$$SGX_MODE: unset it, or use make $(2)" >&2; exit 2;; esac

@@ -21,15 +21,11 @@ impl Cargo {
     pub fn new(out_dir: &Path) -> Result<Self> {
         // The outer build holds the lock on its own target folder. This one lies in the profile's
         // folder and not in OUT_DIR, so that builds with other features, and clippy, share it.
-        let target_dir = out_dir
-            .ancestors()
-            .nth(3)
-            .unwrap_or(out_dir)
-            .join("embedded");
+        let profile_dir = out_dir.ancestors().nth(3).unwrap_or(out_dir);
         Ok(Self {
             program: variable("CARGO")?,
             target: variable("TARGET")?,
-            target_dir,
+            target_dir: profile_dir.join("embedded"),
         })
     }
 
@@ -41,37 +37,24 @@ impl Cargo {
     /// Runs `cargo rustc` on a package, and returns the folder of what it made.
     pub fn rustc(&self, package: &str, profile: &str, arguments: &[&str]) -> Result<PathBuf> {
         let mut command = Command::new(&self.program);
-        command.args([
-            "rustc",
-            "--locked",
-            "--package",
-            package,
-            "--profile",
-            profile,
-            "--target",
-            &self.target,
-        ]);
-        command
-            .arg("--target-dir")
-            .arg(&self.target_dir)
-            .env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
-        run(command
-            .args(arguments)
-            .env_remove("RUSTC_WORKSPACE_WRAPPER"))?;
+        command.args(["rustc", "--locked", "--package", package]);
+        command.args(["--profile", profile, "--target", &self.target]);
+        command.arg("--target-dir").arg(&self.target_dir);
+        command.env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
+        command.env_remove("RUSTC_WORKSPACE_WRAPPER");
+        run(command.args(arguments))?;
         Ok(self.target_dir.join(&self.target).join(profile))
     }
 
     pub fn static_library(&self, package: &str, profile: &str, features: &str) -> Result<PathBuf> {
+        let features = format!("--features={features}");
         let arguments = [
             "--lib",
-            "--crate-type",
-            "staticlib",
+            "--crate-type=staticlib",
             "--no-default-features",
-            "--features",
-            features,
+            &features,
         ];
-        Ok(self
-            .rustc(package, profile, &arguments)?
-            .join(format!("lib{}.a", package.replace('-', "_"))))
+        let folder = self.rustc(package, profile, &arguments)?;
+        Ok(folder.join(format!("lib{}.a", package.replace('-', "_"))))
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use sgx_bench_boundary::{
     STACK_BYTES, STANDARD_HEAP_BYTES, STATIC_BUFFER_BYTES, STATIC_BUFFER_FILL,
 };
-use sgx_bench_link::{self as link, Trusted};
-use sgx_bench_machine::{Limits, Mode, online_cpus};
+use sgx_bench_link::{self as link, Limits, Trusted};
+use sgx_bench_machine::{Mode, online_cpus};
 
 use crate::cargo::Cargo;
 use crate::fresh::unless_fresh;
@@ -26,7 +26,7 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
         Mode::IntelSim(_) | Mode::Hardware(_) => "image,openssl,ring,sdk",
     };
     for (name, features) in [
-        ("standard", standard),
+        ("plain", standard),
         ("lifecycle", "lifecycle"),
         ("probes", "probes"),
     ] {
@@ -36,7 +36,7 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
         let mut inputs = trusted.archives();
         inputs.extend([archive.clone(), libcrypto.into()]);
         unless_fresh(&image.with_extension("stamp"), &inputs, || match name {
-            "standard" => {
+            "plain" => {
                 link::libcrypto(libcrypto, &archive, &crypto)?;
                 link::enclave(&[&archive, &crypto], &trusted, &image)
             }
@@ -55,6 +55,8 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
         Mode::IntelSim(sdk) => link::simulator_loader(&sdk.lib_dir(), &loader)?,
         Mode::Builtin | Mode::Hardware(_) => fs::write(loader, [])?,
     }
+    // The linked file stays unsigned, so that no signature outlives the setting of its key.
+    let (linked, embedded) = (out_dir.join("plain.so"), out_dir.join("standard.so"));
     if let Mode::IntelSim(sdk) | Mode::Hardware(sdk) = mode {
         // A run signs again for each other size, and on a machine with another number of CPUs.
         let limits = Limits {
@@ -62,7 +64,9 @@ pub fn build(cargo: &Cargo, mode: &Mode, libcrypto: &Path, out_dir: &Path) -> Re
             stack_bytes: STACK_BYTES,
             threads: sgx_bench_boundary::threads_for(online_cpus()),
         };
-        link::sign(sdk, &out_dir.join("standard.so"), out_dir, limits)?;
+        link::sign(sdk, &fs::read(linked)?, limits, &embedded)?;
+    } else {
+        fs::copy(linked, embedded)?;
     }
     Ok(())
 }
@@ -76,10 +80,8 @@ fn cut_out_static_buffer(out_dir: &Path) -> Result<()> {
         .step_by(4096)
         .find(|&start| image[start..].starts_with(&buffer));
     let start = start.context("the lifecycle image lacks its static buffer")?;
-    fs::write(out_dir.join("lifecycle.head"), &image[..start])?;
-    fs::write(
-        out_dir.join("lifecycle.tail"),
-        &image[start + buffer.len()..],
-    )?;
+    let (head, tail) = (&image[..start], &image[start + buffer.len()..]);
+    fs::write(out_dir.join("lifecycle.head"), head)?;
+    fs::write(out_dir.join("lifecycle.tail"), tail)?;
     Ok(fs::remove_file(path)?)
 }

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use sgx_bench_machine::{Limits, Sdk, signing_key};
+use sgx_bench_link::{Limits, sign};
+use sgx_bench_machine::Sdk;
 use support::{ENCLAVE, Ran, TestDir, result, skipped};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -190,9 +191,8 @@ impl Workshop {
             stack_bytes: 256 << 10,
             threads: 3,
         };
-        let key = signing_key(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap();
-        let (plain, signed) = (dir.path("mine.so"), dir.path("mine.signed.so"));
-        self.sdk.sign(&plain, &signed, &key, limits).unwrap();
+        let plain = fs::read(dir.path("mine.so")).unwrap();
+        sign(&self.sdk, &plain, limits, &dir.path("mine.signed.so")).unwrap();
     }
 
     fn run(&self, filter: &str) -> Ran {

@@ -33,30 +33,26 @@ impl Man {
     pub fn execute(self, program: clap::Command) -> Result<Outcome> {
         let mut command = program.disable_help_subcommand(true);
         command.build();
-        let (mut page, top) = (Vec::new(), clap_mangen::Man::new(command.clone()));
-        top.render_title(&mut page)?;
-        top.render_name_section(&mut page)?;
-        top.render_synopsis_section(&mut page)?;
-        let mut page = String::from_utf8(page)?;
-        page += &verbatim("DESCRIPTION", &command.render_long_help().to_string());
-        for subcommand in command
-            .get_subcommands_mut()
-            .filter(|subcommand| !subcommand.is_hide_set())
-        {
-            let title = format!("\"SGX-BENCH {}\"", subcommand.get_name().to_uppercase());
-            page += &verbatim(&title, &subcommand.render_long_help().to_string());
+        let version = command.get_version().unwrap_or_default();
+        let about = command.get_about().unwrap_or_default();
+        let mut page = format!(
+            ".TH sgx-bench 1 \"\" \"sgx-bench {version}\"\n.SH NAME\nsgx\\-bench \\- {about}\n"
+        );
+        page += &section("DESCRIPTION", &mut command);
+        for subcommand in command.get_subcommands_mut() {
+            if !subcommand.is_hide_set() {
+                let title = format!("SGX-BENCH {}", subcommand.get_name().to_uppercase());
+                page += &section(&title, subcommand);
+            }
         }
         print(page).map(|()| Outcome::Fine)
     }
 }
 
-/// A section that keeps the lines of `text` as they are.
-fn verbatim(title: &str, text: &str) -> String {
-    let lines = text.lines().map(|line| {
-        format!(
-            "\\&{}\n",
-            line.trim_end().replace('\\', "\\e").replace('-', "\\-")
-        )
-    });
-    format!(".SH {title}\n.nf\n{}.fi\n", lines.collect::<String>())
+/// A command's help, with its lines as they are.
+fn section(title: &str, command: &mut clap::Command) -> String {
+    let help = command.render_long_help().to_string();
+    let help = help.replace('\\', "\\e").replace('-', "\\-");
+    let lines = help.lines().map(|line| format!("\\&{}\n", line.trim_end()));
+    format!(".SH \"{title}\"\n.nf\n{}.fi\n", lines.collect::<String>())
 }

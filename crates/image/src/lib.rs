@@ -8,13 +8,11 @@ mod audit;
 mod elf;
 mod file;
 mod indexes;
-mod signature;
 mod stack;
 mod symbols;
 
 pub use audit::{Finding, audit, audit_json, audit_text, libraries_text, needed_libraries};
 pub use file::read;
 pub use indexes::check_indexes;
-pub use signature::Signature;
 pub use stack::{AddressSpace, Module, Registers};
 pub use symbols::Symbols;

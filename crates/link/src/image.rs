@@ -1,13 +1,15 @@
-//! The last link step, which is all that differs between the enclave runtimes, and signing.
+//! The last link step, which is all that differs between the enclave runtimes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
-use sgx_bench_machine::{Limits, Mode, Sdk, signing_key};
+use anyhow::{Result, ensure};
+use object::read::elf::ElfFile64;
+use sgx_bench_machine::Mode;
 
 use crate::archives::sdk_crypto;
+use crate::signing::has_thread_locals;
 use crate::stand_ins::{NEVER_CALLED, stand_ins};
 use crate::symbols::Symbols;
 use crate::tool::run;
@@ -88,7 +90,13 @@ pub fn compiler() -> Command {
 /// Links archives and objects into an unsigned image. A missing symbol is an error, except for the few
 /// that libraries import and never call.
 pub fn enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
-    link("-pie", inputs, trusted, image)
+    link("-pie", inputs, trusted, image)?;
+    // The SDK clears and refills them at every ECALL of an unbound thread, so all calls would pay.
+    ensure!(
+        !has_thread_locals(&ElfFile64::parse(&*fs::read(image)?)?),
+        "the enclave's own code must have no thread-local variable"
+    );
+    Ok(())
 }
 
 /// As [`enclave`], for code with thread-locals. In a shared object they are still reached through
@@ -132,13 +140,6 @@ fn link(kind: &str, inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result
     run(command.arg(assembly)).map(drop)
 }
 
-/// Signs `image` in place. Unless the user names a key, one is generated into `key_folder`.
-pub fn sign(sdk: &Sdk, image: &Path, key_folder: &Path, limits: Limits) -> Result<()> {
-    let signed = image.with_extension("signed.so");
-    sdk.sign(image, &signed, &signing_key(key_folder)?, limits)?;
-    Ok(fs::rename(signed, image)?)
-}
-
 /// An empty library that makes the dynamic loader find Intel's simulator and what that needs, which
 /// otherwise takes `LD_LIBRARY_PATH`.
 pub fn simulator_loader(libraries: &Path, loader: &Path) -> Result<()> {
@@ -155,14 +156,14 @@ pub fn simulator_loader(libraries: &Path, loader: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
-    /// Links a tiny image whose entry point calls `function`.
-    fn link_calling(function: &str) -> Result<()> {
+    /// Links a tiny image whose entry point runs `statements`.
+    fn link_running(statements: &str) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let [source, object, image] =
             ["entry.c", "entry.o", "image.so"].map(|name| folder.path().join(name));
         let code = format!(
-            "void {function}(void); int g_ecall_table, sgx_bench_start;\n\
-             void sgx_bench_absent(void) {{}}\nvoid enclave_entry(void) {{ {function}(); }}\n"
+            "int g_ecall_table, sgx_bench_start;\n\
+             void sgx_bench_absent(void) {{}}\nvoid enclave_entry(void) {{ {statements} }}\n"
         );
         fs::write(&source, code)?;
         run(compiler()
@@ -173,10 +174,17 @@ mod tests {
 
     #[test]
     fn a_missing_function_is_a_link_error_unless_it_is_never_called() {
+        let link_calling = |name| link_running(&format!("void {name}(void); {name}();"));
         link_calling("_Unwind_Resume").unwrap();
         for function in ["sgx_seal_data", "fopen"] {
             let error = link_calling(function).unwrap_err().to_string();
             assert!(error.contains(function), "{error}");
         }
+    }
+
+    #[test]
+    fn thread_locals_that_every_ecall_would_clear_are_refused() {
+        let error = link_running("static __thread int calls; calls++;").unwrap_err();
+        assert!(error.to_string().contains("thread-local"), "{error}");
     }
 }

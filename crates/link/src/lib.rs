@@ -5,12 +5,14 @@
 mod archives;
 mod extract;
 mod image;
+mod signing;
 mod stand_ins;
 mod symbols;
 mod tool;
 
 pub use archives::libcrypto;
 pub use extract::{TRUSTED_FUNCTIONS, extract};
-pub use image::{Trusted, compiler, enclave, shared_enclave, sign, simulator_loader};
+pub use image::{Trusted, compiler, enclave, shared_enclave, simulator_loader};
+pub use signing::{Limits, Signature, given_key, sign, signing_key};
 pub use stand_ins::stand_ins;
 pub use tool::run;

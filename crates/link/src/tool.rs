@@ -1,4 +1,4 @@
-//! Running the C compiler and binutils.
+//! Running the C compiler, binutils and the signer.
 
 use std::process::Command;
 
@@ -10,10 +10,7 @@ pub fn run(command: &mut Command) -> Result<String> {
     let output = command
         .output()
         .with_context(|| format!("cannot run {program}: is it installed?"))?;
-    ensure!(
-        output.status.success(),
-        "{program} failed:\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let messages = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{program} failed:\n{messages}");
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }

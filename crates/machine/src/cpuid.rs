@@ -10,13 +10,8 @@ pub(crate) const FIRST_EPC_SUBLEAF: u32 = 2;
 /// Far more than any machine has; it ends the walk where a hypervisor never reports the last one.
 const MAX_EPC_SECTIONS: u32 = 64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Registers {
-    pub eax: u32,
-    pub ebx: u32,
-    pub ecx: u32,
-    pub edx: u32,
-}
+/// EAX, EBX, ECX and EDX.
+pub(crate) type Registers = [u32; 4];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Cpu {
@@ -43,46 +38,34 @@ impl Cpu {
 
     pub fn decode(cpuid: impl Fn(u32, u32) -> Registers) -> Cpu {
         // Asked for a leaf above its highest, a CPU answers with another leaf's data.
-        let highest = cpuid(0, 0).eax;
-        let leaf = |leaf, subleaf| {
-            if leaf <= highest {
-                cpuid(leaf, subleaf)
-            } else {
-                Registers::default()
-            }
+        let [highest, vendor @ ..] = cpuid(0, 0);
+        let leaf = |leaf, subleaf| match leaf <= highest {
+            true => cpuid(leaf, subleaf),
+            false => [0; 4],
         };
-        let features = leaf(FEATURES_LEAF, 0);
-        let sgx = bit(features.ebx, 2);
-        let sgx_leaf = |subleaf| {
-            if sgx {
-                leaf(SGX_LEAF, subleaf)
-            } else {
-                Registers::default()
-            }
-        };
+        let basic @ [_, _, basic_ecx, _] = leaf(1, 0);
+        let [_, features_ebx, features_ecx, _] = leaf(FEATURES_LEAF, 0);
+        let sgx = bit(features_ebx, 2);
+        let sgx_leaf = |subleaf| if sgx { leaf(SGX_LEAF, subleaf) } else { [0; 4] };
         let epc_section_bytes = (0..MAX_EPC_SECTIONS)
             .map(|index| sgx_leaf(FIRST_EPC_SUBLEAF + index))
-            .take_while(|section| section.eax & 0xF == 1)
+            .take_while(|[eax, ..]| eax & 0xF == 1)
             // The low bits of ECX say how a section is protected. Each kind is EPC.
-            .map(|section| {
-                u64::from(section.edx & 0xF_FFFF) << 32 | u64::from(section.ecx & 0xFFFF_F000)
-            })
+            .map(|[.., ecx, edx]| u64::from(edx & 0xF_FFFF) << 32 | u64::from(ecx & 0xFFFF_F000))
             .collect();
-        let Registers { ebx, ecx, edx, .. } = leaf(0, 0);
-        let vendor = [ebx, edx, ecx].map(u32::to_le_bytes).concat();
-        let xsave = bit(leaf(1, 0).ecx, 26) && bit(leaf(1, 0).ecx, 27);
+        let vendor = [0, 2, 1].map(|index| vendor[index].to_le_bytes()).concat();
+        let vendor = String::from_utf8(vendor).ok();
+        let xsave = bit(basic_ecx, 26) && bit(basic_ecx, 27);
         Cpu {
-            vendor: String::from_utf8(vendor)
-                .ok()
-                .filter(|name| !name.contains('\0')),
+            vendor: vendor.filter(|name| !name.contains('\0')),
             xsave,
-            xsavec: xsave && bit(leaf(XSAVE_LEAF, 1).eax, 1),
-            rdrand: bit(leaf(1, 0).ecx, 30),
+            xsavec: xsave && bit(leaf(XSAVE_LEAF, 1)[0], 1),
+            rdrand: bit(basic_ecx, 30),
             sgx,
-            sgx1: bit(sgx_leaf(0).eax, 0),
-            sgx2: bit(sgx_leaf(0).eax, 1),
-            launch_control: bit(features.ecx, 30),
-            hypervisor: (leaf(1, 0) != Registers::default()).then(|| bit(leaf(1, 0).ecx, 31)),
+            sgx1: bit(sgx_leaf(0)[0], 0),
+            sgx2: bit(sgx_leaf(0)[0], 1),
+            launch_control: bit(features_ecx, 30),
+            hypervisor: (basic != [0; 4]).then_some(bit(basic_ecx, 31)),
             epc_section_bytes,
         }
     }
@@ -113,12 +96,7 @@ fn bit(register: u32, index: u32) -> bool {
 fn execute(leaf: u32, subleaf: u32) -> Registers {
     // SAFETY: every x86-64 CPU has the instruction, and it touches no memory.
     let answer = unsafe { __cpuid_count(leaf, subleaf) };
-    Registers {
-        eax: answer.eax,
-        ebx: answer.ebx,
-        ecx: answer.ecx,
-        edx: answer.edx,
-    }
+    [answer.eax, answer.ebx, answer.ecx, answer.edx]
 }
 
 #[cfg(test)]
@@ -128,16 +106,8 @@ mod tests {
     #[test]
     fn leaves_above_the_highest_are_not_believed() {
         let cpu = Cpu::decode(|leaf, _| match leaf {
-            0 => Registers {
-                eax: 0xD,
-                ..Registers::default()
-            },
-            _ => Registers {
-                eax: 1,
-                ebx: !0,
-                ecx: !0,
-                edx: !0,
-            },
+            0 => [0xD, 0, 0, 0],
+            _ => [1, !0, !0, !0],
         });
         assert!(cpu.sgx && !cpu.sgx1);
         assert_eq!(cpu.epc_bytes(), None);
@@ -147,14 +117,8 @@ mod tests {
     fn xsave_needs_the_kernels_support_but_not_avx() {
         let with = |ecx| {
             Cpu::decode(|leaf, _| match leaf {
-                1 => Registers {
-                    ecx,
-                    ..Registers::default()
-                },
-                _ => Registers {
-                    eax: 0xF,
-                    ..Registers::default()
-                },
+                1 => [0, 0, ecx, 0],
+                _ => [0xF, 0, 0, 0],
             })
         };
         let able = with(3 << 26);
@@ -177,12 +141,7 @@ mod tests {
 
     #[test]
     fn an_endless_list_of_sections_ends() {
-        let cpu = Cpu::decode(|_, _| Registers {
-            eax: 0x21,
-            ebx: !0,
-            ecx: !0,
-            edx: !0,
-        });
+        let cpu = Cpu::decode(|_, _| [0x21, !0, !0, !0]);
         assert_eq!(cpu.epc_bytes(), Some(64 * 0xF_FFFF_FFFF_F000));
     }
 }

@@ -1,4 +1,4 @@
-//! Environment variables as this crate reads them.
+//! Environment variables as Make and users set them.
 
 use std::ffi::OsString;
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use rustix::thread::sched_getcpu;
 use serde::Serialize;
 
 use crate::cpuid::Cpu;
@@ -37,15 +38,11 @@ pub struct Facts {
 
 impl Facts {
     pub fn collect() -> Facts {
-        Facts::below(Path::new("/"), &Cpu::this_one())
+        Facts::below(Path::new("/"), &Cpu::this_one(), sched_getcpu())
     }
 
-    fn below(root: &Path, cpu: &Cpu) -> Facts {
+    fn below(root: &Path, cpu: &Cpu, current_cpu: usize) -> Facts {
         let cpuinfo = read(root.join("proc/cpuinfo")).unwrap_or_default();
-        let online = cpuinfo
-            .lines()
-            .filter(|line| line.starts_with("processor"))
-            .count();
         let system = root.join("sys/devices/system");
         let cpus = system.join("cpu");
         let switch = |name: &str| read(cpus.join(name)).map(|value| value != "0");
@@ -54,7 +51,7 @@ impl Facts {
                 .unwrap_or("unknown CPU")
                 .to_owned(),
             vendor: cpu.vendor.clone(),
-            cpus: u32::try_from(online).ok().filter(|&count| count > 0),
+            cpus: Some(processors(&cpuinfo) as u32).filter(|&count| count > 0),
             microcode: field(&cpuinfo, "microcode").map(str::to_owned),
             kernel: read(root.join("proc/sys/kernel/osrelease")),
             mitigations: mitigations(&cpus.join("vulnerabilities")),
@@ -65,8 +62,7 @@ impl Facts {
             smt: switch("smt/active"),
             virtual_machine: cpu.hypervisor,
             clock_source: read(system.join("clocksource/clocksource0/current_clocksource")),
-            numa_node: current_cpu(root)
-                .and_then(|cpu| numbered(cpus.join(format!("cpu{cpu}")), "node").pop()),
+            numa_node: node_below(root, current_cpu),
             memory_bytes: meminfo_bytes(root, "MemTotal"),
             epc_bytes: cpu.epc_bytes(),
             load_average: read(root.join("proc/loadavg"))
@@ -88,15 +84,25 @@ fn governors(cpus: &Path) -> Option<String> {
     (!distinct.is_empty()).then(|| Vec::from_iter(distinct).join(", "))
 }
 
-/// Field 39 of `stat`. Field 2 is the program's name in brackets, and may hold anything.
-fn current_cpu(root: &Path) -> Option<u32> {
-    let stat = read(root.join("proc/thread-self/stat"))?;
-    stat.rsplit_once(')')?
-        .1
-        .split_whitespace()
-        .nth(39 - 3)?
-        .parse()
-        .ok()
+/// The NUMA node of a CPU.
+pub fn numa_node(cpu: usize) -> Option<u32> {
+    node_below(Path::new("/"), cpu)
+}
+
+fn node_below(root: &Path, cpu: usize) -> Option<u32> {
+    let folder = root.join(format!("sys/devices/system/cpu/cpu{cpu}"));
+    numbered(folder, "node").pop().map(|node| node as u32)
+}
+
+/// It ignores affinity and quotas, so that a build and a run on one machine agree.
+pub fn online_cpus() -> usize {
+    let usable = std::thread::available_parallelism().map_or(1, usize::from);
+    processors(&read("/proc/cpuinfo").unwrap_or_default()).max(usable)
+}
+
+fn processors(cpuinfo: &str) -> usize {
+    let lines = cpuinfo.lines();
+    lines.filter(|line| line.starts_with("processor")).count()
 }
 
 #[cfg(test)]
@@ -106,7 +112,6 @@ mod tests {
 
     #[test]
     fn a_saved_machine_replays() {
-        let stat = format!("7 (a) b) R {}1 0 0", "0 ".repeat(35));
         let root = tree(&[
             (
                 "proc/cpuinfo",
@@ -115,7 +120,6 @@ mod tests {
             ("proc/meminfo", "MemTotal:    16 kB\n"),
             ("proc/loadavg", "3.50 0.1 0.1 1/99 7\n"),
             ("proc/sys/kernel/osrelease", "6.8.0\n"),
-            ("proc/thread-self/stat", &stat),
             (
                 "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
                 "powersave\n",
@@ -142,7 +146,7 @@ mod tests {
             vendor: Some("GenuineIntel".into()),
             ..Cpu::default()
         };
-        let facts = Facts::below(root.path(), &cpu);
+        let facts = Facts::below(root.path(), &cpu, 1);
         let expected = Facts {
             cpu: "Xeon".into(),
             vendor: Some("GenuineIntel".into()),
@@ -168,7 +172,7 @@ mod tests {
 
     #[test]
     fn what_is_hidden_is_none_and_no_warning() {
-        let facts = Facts::below(tree(&[]).path(), &Cpu::default());
+        let facts = Facts::below(tree(&[]).path(), &Cpu::default(), 0);
         let known = Facts {
             cpu: "unknown CPU".into(),
             ..Facts::default()

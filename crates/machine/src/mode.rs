@@ -1,9 +1,10 @@
 //! Which enclave runtime the environment asks for.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
-use crate::environment::word;
-use crate::sdk::{self, Sdk};
+use crate::check::Problem;
+use crate::environment::{variable, word};
+use crate::sdk::Sdk;
 
 /// The enclave runtime that a build holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,8 +26,49 @@ impl Mode {
 
     /// Chooses by `SGX_MODE`, `SGX_SIMULATOR` and the installed SDK. Hardware never falls back.
     pub fn from_env() -> Result<Mode> {
-        let request = Request::from_env()?;
-        request.resolve(Sdk::from_env().map_err(|cause| anyhow!("{cause}. {}", sdk::RENAME))?)
+        let sdk = match Sdk::from_env() {
+            Err(wrong) if variable("SGX_SDK").is_some() => bail!(wrong),
+            found_or_absent => found_or_absent,
+        };
+        let (mode, simulator) = (word("SGX_MODE"), word("SGX_SIMULATOR"));
+        Mode::choose(mode.as_deref(), simulator.as_deref(), sdk)
+    }
+
+    fn choose(
+        mode: Option<&str>,
+        simulator: Option<&str>,
+        sdk: Result<Sdk, Problem>,
+    ) -> Result<Mode> {
+        let hardware = match mode.map(str::to_ascii_uppercase).as_deref() {
+            None | Some("SIM" | "SW") => false,
+            Some("HW") => true,
+            _ => bail!(
+                "SGX_MODE is {:?}. Set it to SIM (or SW) for simulation, or to HW for SGX hardware.",
+                mode.unwrap_or_default()
+            ),
+        };
+        let intel = match simulator.map(str::to_ascii_lowercase).as_deref() {
+            None => sdk.is_ok(),
+            Some("builtin") => false,
+            Some("intel") => true,
+            _ => bail!(
+                "SGX_SIMULATOR is {:?}. Set it to builtin or intel, or unset it to use Intel's \
+                 simulator whenever an SDK is installed.",
+                simulator.unwrap_or_default()
+            ),
+        };
+        match sdk {
+            Ok(sdk) if hardware => Ok(Mode::Hardware(sdk)),
+            Ok(sdk) if intel => Ok(Mode::IntelSim(sdk)),
+            Err(absent) if hardware => bail!(
+                "SGX_MODE=HW needs Intel's SGX SDK, and {absent} `make bench-sim` needs no SDK."
+            ),
+            Err(absent) if intel => bail!(
+                "SGX_SIMULATOR=intel needs Intel's SGX SDK, and {absent} Or set \
+                 SGX_SIMULATOR=builtin, which needs no SDK."
+            ),
+            _ => Ok(Mode::Builtin),
+        }
     }
 
     /// The runtime's name in benchmark ids.
@@ -35,65 +77,6 @@ impl Mode {
             Mode::Builtin => "sim-builtin",
             Mode::IntelSim(_) => "sim-intel",
             Mode::Hardware(_) => "hw",
-        }
-    }
-}
-
-/// What the variables ask for, before looking at what is installed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Request {
-    AnySimulator,
-    Builtin,
-    IntelSim,
-    Hardware,
-}
-
-impl Request {
-    pub(crate) fn from_env() -> Result<Request> {
-        Request::parse(
-            word("SGX_MODE").as_deref(),
-            word("SGX_SIMULATOR").as_deref(),
-        )
-    }
-
-    fn parse(mode: Option<&str>, simulator: Option<&str>) -> Result<Request> {
-        let simulation = match simulator {
-            None => Request::AnySimulator,
-            Some(name) if name.eq_ignore_ascii_case("builtin") => Request::Builtin,
-            Some(name) if name.eq_ignore_ascii_case("intel") => Request::IntelSim,
-            Some(name) => bail!(
-                "SGX_SIMULATOR is {name:?}. Set it to builtin or intel, or unset it to use \
-                 Intel's simulator whenever an SDK is installed."
-            ),
-        };
-        let mode = mode.unwrap_or("SIM");
-        match mode.to_ascii_uppercase().as_str() {
-            "SIM" | "SW" => Ok(simulation),
-            "HW" => Ok(Request::Hardware),
-            _ => bail!(
-                "SGX_MODE is {mode:?}. Set it to SIM (or SW) for simulation, or to HW for SGX \
-                 hardware."
-            ),
-        }
-    }
-
-    fn resolve(self, sdk: Option<Sdk>) -> Result<Mode> {
-        match (self, sdk) {
-            (Request::Builtin, _) | (Request::AnySimulator, None) => Ok(Mode::Builtin),
-            (Request::AnySimulator | Request::IntelSim, Some(sdk)) => Ok(Mode::IntelSim(sdk)),
-            (Request::Hardware, Some(sdk)) => Ok(Mode::Hardware(sdk)),
-            (Request::IntelSim, None) => bail!(
-                "SGX_SIMULATOR=intel needs Intel's SGX SDK, and there is {}. {} Or set \
-                 SGX_SIMULATOR=builtin, which needs no SDK.",
-                sdk::absence(),
-                sdk::INSTALL
-            ),
-            (Request::Hardware, None) => bail!(
-                "SGX_MODE=HW needs Intel's SGX SDK, and there is {}. {} `make bench-sim` needs \
-                 no SDK.",
-                sdk::absence(),
-                sdk::INSTALL
-            ),
         }
     }
 }
@@ -121,8 +104,11 @@ mod tests {
 
     fn choose(mode: Option<&str>, simulator: Option<&str>, installed: bool) -> String {
         let root = sdk_tree();
-        let sdk = installed.then(|| Sdk::at(root.path()).unwrap());
-        match Request::parse(mode, simulator).and_then(|request| request.resolve(sdk)) {
+        let sdk = match installed {
+            true => Ok(Sdk::at(root.path()).unwrap()),
+            false => crate::check::fail("there is none", crate::sdk::INSTALL),
+        };
+        match Mode::choose(mode, simulator, sdk) {
             Ok(mode) => mode.runtime_name().to_owned(),
             Err(error) => error.to_string(),
         }

@@ -7,13 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 
+use crate::check::{Problem, fail};
 use crate::environment::variable;
 use crate::sdk::{Sdk, stamped_version};
-
-pub(crate) const INSTALL: &str = "Install the package libsgx-urts from Intel's SGX repository, or add its folder to \
-     LD_LIBRARY_PATH.";
 
 /// Newest first. The bare name is all that old releases have.
 const NAMES: [&str; 3] = ["libsgx_urts.so.2", "libsgx_urts.so.1", "libsgx_urts.so"];
@@ -32,83 +30,55 @@ const STANDARD_FOLDERS: [&str; 7] = [
 const VERSION_STAMP: &str = "SGX_URTS_VERSION_";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Psw {
-    Found { path: PathBuf, version: String },
-    OnlyStub(PathBuf),
-    Absent,
+pub(crate) struct Psw {
+    pub path: PathBuf,
+    pub version: String,
 }
 
 /// The path of the PSW's `libsgx_urts`, never that of the SDK's link stub.
 pub fn psw_urts(sdk: Option<&Sdk>) -> Result<PathBuf> {
-    match Psw::find(sdk) {
-        Psw::Found { path, .. } => Ok(path),
-        missing => Err(anyhow!(
-            "Intel's SGX platform software: {}. {INSTALL}",
-            missing.describe()
-        )),
-    }
+    Ok(Psw::find(sdk)
+        .context("Intel's SGX platform software")?
+        .path)
 }
 
 /// The version of the PSW that [`psw_urts`] finds, such as `2.26.100.0`.
 pub fn psw_version(sdk: Option<&Sdk>) -> Option<String> {
-    match Psw::find(sdk) {
-        Psw::Found { version, .. } => Some(version),
-        Psw::OnlyStub(_) | Psw::Absent => None,
-    }
+    Some(Psw::find(sdk).ok()?.version)
 }
 
 impl Psw {
-    /// Whether it is installed and works with the out-of-tree driver, which release 2.28 dropped.
-    pub(crate) fn accepts_legacy_driver(&self) -> bool {
-        let Psw::Found { version, .. } = self else {
-            return false;
-        };
-        let parts = version
-            .split('.')
-            .map_while(|part| part.parse::<u32>().ok());
-        parts.lt([2, 28])
+    /// Whether it works with the out-of-tree driver, which release 2.28 dropped.
+    pub fn accepts_legacy_driver(&self) -> bool {
+        let parts = self.version.split('.');
+        parts.map_while(|part| part.parse::<u32>().ok()).lt([2, 28])
     }
 
-    pub(crate) fn find(sdk: Option<&Sdk>) -> Psw {
-        let mut folders = Vec::new();
-        if let Some(list) = variable("LD_LIBRARY_PATH") {
-            folders.extend(std::env::split_paths(&list).filter(|dir| !dir.as_os_str().is_empty()));
-        }
-        folders.extend(folders_in_cache(&loader_cache()));
-        folders.extend(STANDARD_FOLDERS.map(PathBuf::from));
-        Psw::search(&folders, sdk)
+    pub fn find(sdk: Option<&Sdk>) -> Result<Psw, Problem> {
+        let list = variable("LD_LIBRARY_PATH").unwrap_or_default();
+        let folders = std::env::split_paths(&list)
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .chain(folders_in_cache(&loader_cache()))
+            .chain(STANDARD_FOLDERS.map(PathBuf::from));
+        Psw::search(&Vec::from_iter(folders), sdk)
     }
 
-    fn search(folders: &[PathBuf], sdk: Option<&Sdk>) -> Psw {
-        let mut outcome = Psw::Absent;
-        for path in folders
-            .iter()
-            .flat_map(|folder| NAMES.map(|name| folder.join(name)))
-        {
-            let Ok(path) = path.canonicalize() else {
-                continue;
-            };
-            let Ok(library) = fs::read(&path) else {
-                continue;
-            };
+    fn search(folders: &[PathBuf], sdk: Option<&Sdk>) -> Result<Psw, Problem> {
+        let mut stub = String::new();
+        let candidates = |folder: &PathBuf| NAMES.map(|name| folder.join(name).canonicalize());
+        for path in folders.iter().flat_map(candidates).flatten() {
+            let library = fs::read(&path).unwrap_or_default();
             let of_sdk = sdk.is_some_and(|sdk| path.starts_with(sdk.lib_dir()));
             match stamped_version(&library, VERSION_STAMP) {
-                Some(version) if !of_sdk => return Psw::Found { path, version },
-                _ => outcome = Psw::OnlyStub(path),
+                Some(version) if !of_sdk => return Ok(Psw { path, version }),
+                _ => stub = format!("; {} is only a stub for the linker", path.display()),
             }
         }
-        outcome
-    }
-
-    pub(crate) fn describe(&self) -> String {
-        match self {
-            Psw::Found { path, version } => format!("{version} in {}", path.display()),
-            Psw::OnlyStub(path) => format!(
-                "libsgx_urts is not installed; {} is only a stub for the linker",
-                path.display()
-            ),
-            Psw::Absent => "libsgx_urts is not installed".to_owned(),
-        }
+        fail(
+            format!("libsgx_urts is not installed{stub}"),
+            "Install the package libsgx-urts from Intel's SGX repository, or add its folder to \
+             LD_LIBRARY_PATH.",
+        )
     }
 }
 
@@ -142,16 +112,14 @@ mod tests {
         let root = tree(&[("a/libsgx_urts.so.2", "stub"), ("b/libsgx_urts.so.2", REAL)]);
         let root = root.path().canonicalize().unwrap();
         let folders = ["none", "a", "b"].map(|name| root.join(name));
-        let found = Psw::Found {
+        let found = Psw {
             path: root.join("b/libsgx_urts.so.2"),
             version: "2.26.100.0".into(),
         };
-        assert_eq!(Psw::search(&folders, None), found);
-        assert_eq!(
-            Psw::search(&folders[..2], None),
-            Psw::OnlyStub(root.join("a/libsgx_urts.so.2"))
-        );
-        assert_eq!(Psw::search(&folders[..1], None), Psw::Absent);
+        assert_eq!(Psw::search(&folders, None), Ok(found));
+        let cause = |count| Psw::search(&folders[..count], None).unwrap_err().cause;
+        assert!(cause(2).ends_with("a/libsgx_urts.so.2 is only a stub for the linker"));
+        assert_eq!(cause(1), "libsgx_urts is not installed");
     }
 
     #[test]
@@ -161,10 +129,8 @@ mod tests {
         let sdk = Sdk::at(root.path()).unwrap();
         let stub = sdk.lib_dir().join("libsgx_urts.so");
         std::os::unix::fs::symlink(&stub, links.path().join("libsgx_urts.so.2")).unwrap();
-        assert_eq!(
-            Psw::search(&[links.path().to_owned()], Some(&sdk)),
-            Psw::OnlyStub(stub)
-        );
+        let problem = Psw::search(&[links.path().to_owned()], Some(&sdk)).unwrap_err();
+        assert!(problem.cause.contains("only a stub"), "{problem}");
     }
 
     #[test]

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::check::{Problem, fail};
 use crate::environment::variable;
 use crate::sysfs;
 
 pub(crate) const INSTALL: &str =
     "Install the SDK from Intel, and set SGX_SDK to its sgxsdk folder.";
 
-pub(crate) const RENAME: &str = "Set SGX_SDK to the SDK's sgxsdk folder, or unset it.";
+/// Where to look, in this order, when `SGX_SDK` is not set.
+const DEFAULT_ROOTS: &[&str] = &["/opt/intel/sgxsdk", "/opt/sgxsdk"];
 
 const SIGNER: &str = "bin/x64/sgx_sign";
 
@@ -22,14 +24,6 @@ const REQUIRED_FILES: [&str; 4] = [
     "lib64/libsgx_tstdc.a",
 ];
 
-/// Completes "there is ...".
-pub(crate) fn absence() -> String {
-    format!(
-        "no SDK in {}, and SGX_SDK is not set",
-        Sdk::DEFAULT_ROOTS.join(" or ")
-    )
-}
-
 /// An installed Intel SGX SDK.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sdk {
@@ -37,19 +31,14 @@ pub struct Sdk {
 }
 
 impl Sdk {
-    /// Where to look, in this order, when `SGX_SDK` is not set.
-    pub const DEFAULT_ROOTS: &[&str] = &["/opt/intel/sgxsdk", "/opt/sgxsdk"];
-
     /// The SDK in the folder `root`.
     pub fn at(root: &Path) -> Result<Sdk> {
         let shown = root.display();
         let root = root
             .canonicalize()
             .map_err(|error| anyhow!("{shown} holds no Intel SGX SDK: {error}"))?;
-        match REQUIRED_FILES
-            .iter()
-            .find(|name| !root.join(name).is_file())
-        {
+        let is_missing = |name: &&str| !root.join(name).is_file();
+        match REQUIRED_FILES.into_iter().find(is_missing) {
             None => Ok(Sdk { root }),
             // Intel's installer asks for a folder and then creates sgxsdk below it.
             Some(_) if root.join("sgxsdk").join(SIGNER).is_file() => {
@@ -59,23 +48,23 @@ impl Sdk {
         }
     }
 
-    pub(crate) fn from_env() -> Result<Option<Sdk>> {
-        Sdk::find(
-            variable("SGX_SDK").as_deref().map(Path::new),
-            Sdk::DEFAULT_ROOTS,
-        )
+    /// The SDK that `SGX_SDK` names, which must be one, or else the first in a default place.
+    pub(crate) fn from_env() -> Result<Sdk, Problem> {
+        Sdk::find(variable("SGX_SDK").map(PathBuf::from), DEFAULT_ROOTS)
     }
 
-    /// The SDK that `SGX_SDK` names, which must be one, or else the first in `default_roots`.
-    fn find(named: Option<&Path>, default_roots: &[&str]) -> Result<Option<Sdk>> {
-        match named {
-            Some(root) => Sdk::at(root)
-                .map(Some)
-                .map_err(|cause| anyhow!("SGX_SDK is wrong: {cause}")),
-            None => Ok(default_roots
-                .iter()
-                .find_map(|root| Sdk::at(Path::new(root)).ok())),
+    fn find(named: Option<PathBuf>, default_roots: &[&str]) -> Result<Sdk, Problem> {
+        if let Some(root) = named {
+            let remedy = "Set SGX_SDK to the SDK's sgxsdk folder, or unset it.";
+            return Sdk::at(&root)
+                .or_else(|cause| fail(format!("SGX_SDK is wrong: {cause}"), remedy));
         }
+        let mut found = default_roots
+            .iter()
+            .flat_map(|root| Sdk::at(Path::new(root)));
+        let places = default_roots.join(" or ");
+        let cause = format!("there is no SDK in {places}, and SGX_SDK is not set");
+        found.next().map_or(fail(cause, INSTALL), Ok)
     }
 
     /// An absolute path.
@@ -87,7 +76,7 @@ impl Sdk {
         self.root.join("lib64")
     }
 
-    pub(crate) fn signer(&self) -> PathBuf {
+    pub fn signer(&self) -> PathBuf {
         self.root.join(SIGNER)
     }
 
@@ -127,10 +116,10 @@ mod tests {
             empty.path().to_str().unwrap(),
             installed.path().to_str().unwrap(),
         ];
-        let found = Sdk::find(None, &defaults).unwrap().unwrap();
+        let found = Sdk::find(None, &defaults).unwrap();
         assert_eq!(found.root(), installed.path().canonicalize().unwrap());
-        assert_eq!(Sdk::find(None, &defaults[..1]).unwrap(), None);
-        let error = Sdk::find(Some(empty.path()), &defaults)
+        assert_eq!(Sdk::find(None, &defaults[..1]).unwrap_err().remedy, INSTALL);
+        let error = Sdk::find(Some(empty.path().into()), &defaults)
             .unwrap_err()
             .to_string();
         assert!(

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use rustix::fs::{StatVfsMountFlags, statvfs};
+
 /// The trimmed content, or `None` when the file is absent, unreadable or empty.
 pub fn read(path: impl AsRef<Path>) -> Option<String> {
     let text = fs::read_to_string(path).ok()?;
@@ -25,12 +27,13 @@ pub fn names(folder: impl AsRef<Path>) -> Vec<String> {
         .collect()
 }
 
-/// The numbers N of a folder's entries named `{prefix}N`, in ascending order.
-pub fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<u32> {
-    let mut numbers: Vec<u32> = names(folder)
-        .iter()
-        .filter_map(|name| name.strip_prefix(prefix)?.parse().ok())
-        .collect();
-    numbers.sort_unstable();
-    numbers
+/// The numbers N of a folder's entries named `{prefix}N`.
+pub fn numbered(folder: impl AsRef<Path>, prefix: &str) -> Vec<usize> {
+    let number = |name: &String| name.strip_prefix(prefix)?.parse().ok();
+    names(folder).iter().filter_map(number).collect()
+}
+
+/// Whether the path lies on a mount from which no code can be mapped.
+pub fn is_noexec(path: &Path) -> bool {
+    statvfs(path).is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }

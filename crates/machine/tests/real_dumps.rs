@@ -1,5 +1,6 @@
 //! The CPUs of two real machines, from the sample inputs beside the project.
 
+use std::io::Write;
 use std::path::Path;
 
 use sgx_bench_machine::doctor;
@@ -8,8 +9,9 @@ use sgx_bench_machine::doctor;
 fn real_cpus_are_judged_rightly() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/cpuid");
     if !folder.is_dir() {
-        eprintln!("skipped: ../shared/data/cpuid is absent");
-        return;
+        // Written directly, since the test runner hides what a passing test prints.
+        let notice = b"skipped real_cpus_are_judged_rightly: ../shared/data/cpuid is absent\n";
+        return std::io::stderr().write_all(notice).unwrap();
     }
     for (file, sgx2, epc_bytes) in [
         ("xeon-e-2276g.txt", false, 98_041_856),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use sgx_bench_boundary::builtin::{THREAD_BYTES, Thread, Transition, region_bytes};
-use sgx_bench_machine::Limits;
+use sgx_bench_link::Limits;
 use sgx_bench_outside::{Access, Mapping};
 use sgx_bench_workloads::PAGE_BYTES;
 use sgx_types::sgx_status_t;

@@ -1,16 +1,14 @@
 //! No input may panic.
 
 use anyhow::Result;
-use sgx_bench_image::{Signature, Symbols, audit, check_indexes};
+use sgx_bench_image::{Symbols, audit, check_indexes};
 
 use crate::fixture::{self, BRIDGES, COMPILED, HANDWRITTEN, assert_fails, objcopy};
-use crate::signature::signed;
 
-fn read_every_way(elf: &[u8]) -> [Result<()>; 4] {
+fn read_every_way(elf: &[u8]) -> [Result<()>; 3] {
     [
         audit(elf).map(drop),
         Symbols::read(elf).map(drop),
-        Signature::read(elf).map(drop),
         check_indexes(elf, &["open", "run"], &["host_empty", "host_write"]),
     ]
 }
@@ -44,7 +42,7 @@ fn a_file_of_debug_information_is_not_reported_clean() {
 
 #[test]
 fn every_truncation_is_reported() {
-    let elf = signed("");
+    let elf = fixture::assembly("ret", &[]);
     for length in 4..elf.len() {
         assert_all_fail(&elf[..length], "truncated");
     }
@@ -66,7 +64,6 @@ fn mutated_images_never_panic() {
             .1
             .clone(),
         fixture::assembly(HANDWRITTEN, &["-Wl,-z,pack-relative-relocs"]),
-        signed(""),
     ];
     let mut random = fastrand::Rng::with_seed(3);
     let (mut accepted, mut refused) = (0, 0);

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSymbol};
 
 pub const BRIDGES: &str = include_str!("sources/bridges.c");
 pub const HANDWRITTEN: &str = include_str!("sources/handwritten.s");
@@ -78,11 +78,6 @@ pub fn address_of(elf: &[u8], name: &str) -> u64 {
         .symbol_by_name(name)
         .unwrap()
         .address()
-}
-
-pub fn section_offset(elf: &[u8], name: &str) -> usize {
-    let file = object::File::parse(elf).unwrap();
-    file.section_by_name(name).unwrap().file_range().unwrap().0 as usize
 }
 
 #[track_caller]

@@ -6,6 +6,5 @@ mod file;
 mod fixture;
 mod indexes;
 mod sdk;
-mod signature;
 mod stack;
 mod symbols;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use sgx_bench_image::{Signature, audit, check_indexes};
+use sgx_bench_image::{audit, check_indexes};
 use tempfile::TempDir;
 
 use crate::fixture::{assert_fails, run};
@@ -20,9 +20,6 @@ int second(const char *text, size_t n) { int got; char copy[8]; host_fill(&got, 
 void own(void) { __asm__ volatile("cpuid" ::: "rax", "rbx", "rcx", "rdx"); }
 "#;
 const EXPORTS: &str = "{ global: g_global_data_sim; g_global_data; enclave_entry; local: *; };";
-const CONFIG: &str = "<EnclaveConfiguration>
-    <HeapMaxSize>0x300000</HeapMaxSize><StackMaxSize>0x20000</StackMaxSize><TCSNum>5</TCSNum>MORE
-</EnclaveConfiguration>";
 
 struct Sdk {
     root: PathBuf,
@@ -81,59 +78,6 @@ impl Sdk {
         )));
         self.read("plain.so")
     }
-
-    /// Signs what was linked last. Yields the image, and the measurement that the signer reports.
-    fn sign(&self, more: &str) -> (Vec<u8>, String) {
-        self.write("config.xml", &CONFIG.replace("MORE", more));
-        run(&mut self.command("openssl genrsa -3 -out key.pem 3072"));
-        run(&mut self.command(
-            "$SDK/bin/x64/sgx_sign sign -key key.pem -config config.xml -enclave plain.so -out signed.so -dumpfile dump",
-        ));
-        let dump = String::from_utf8(self.read("dump")).unwrap();
-        let (_, hash) = dump.split_once("enclave_hash.m:").unwrap();
-        let digits = hash
-            .split_whitespace()
-            .take(32)
-            .map(|byte| byte.trim_start_matches("0x"));
-        (self.read("signed.so"), digits.collect())
-    }
-}
-
-#[test]
-fn signatures_agree_with_the_signer() {
-    let Some(sdk) = Sdk::find("signatures_agree_with_the_signer") else {
-        return;
-    };
-    assert_fails(Signature::read(&sdk.link("", "-O2", "_sim")), "not signed");
-    let (elf, mrenclave) = sdk.sign("");
-    let simulated = Signature {
-        mrenclave,
-        hardware: false,
-        debug_allowed: true,
-        heap_bytes: Some(0x30_0000),
-        stack_bytes: Some(0x2_0000),
-        threads: Some(5),
-        threads_bound: false,
-        misc_select: 0,
-    };
-    assert_eq!(Signature::read(&elf).unwrap(), simulated);
-
-    sdk.link("", "-O2", "");
-    let (elf, mrenclave) = sdk.sign(
-        "<DisableDebug>1</DisableDebug><MiscSelect>1</MiscSelect><MiscMask>0xFFFFFFFE</MiscMask>
-         <HeapInitSize>0x100000</HeapInitSize><TCSMaxNum>9</TCSMaxNum><TCSMinPool>2</TCSMinPool>
-         <TCSPolicy>0</TCSPolicy>",
-    );
-    let dynamic = Signature {
-        mrenclave,
-        hardware: true,
-        debug_allowed: false,
-        heap_bytes: Some(0x10_0000),
-        threads_bound: true,
-        misc_select: 1,
-        ..simulated
-    };
-    assert_eq!(Signature::read(&elf).unwrap(), dynamic);
 }
 
 #[test]

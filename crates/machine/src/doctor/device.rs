@@ -5,8 +5,6 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::{StatVfsMountFlags, statvfs};
-
 use crate::sysfs;
 
 /// Intel's out-of-tree driver, the only one that works without flexible launch control.
@@ -60,8 +58,7 @@ impl Device {
                 _ => Access::Failed(error.to_string()),
             },
         };
-        let noexec =
-            statvfs(&path).is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC));
+        let noexec = sysfs::is_noexec(&path);
         Some(Device {
             name,
             access,

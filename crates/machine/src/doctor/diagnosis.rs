@@ -2,20 +2,14 @@
 
 use std::fmt;
 
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use sgx_bench_text::terminal::wrap;
 
+use crate::check::Check;
+
 /// Longer names push their own detail along, and leave the other rows alone.
 const NAME_COLUMNS: usize = 16;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Check {
-    pub name: String,
-    pub ok: bool,
-    pub detail: String,
-    /// What to do about a check that is not ok.
-    pub remedy: Option<String>,
-}
 
 /// Serializes to the JSON form and displays as the text form.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,12 +21,6 @@ pub struct Diagnosis {
     pub checks: Vec<Check>,
     /// The names of the checks that keep `hw` from running. Any other that is not ok is advice.
     pub(super) hw_blocked_by: Vec<String>,
-}
-
-impl Diagnosis {
-    pub fn hardware_ready(&self) -> bool {
-        self.hw_blocked_by.is_empty()
-    }
 }
 
 impl fmt::Display for Diagnosis {
@@ -50,13 +38,21 @@ impl fmt::Display for Diagnosis {
 }
 
 impl Diagnosis {
-    /// The rows of the checks that keep `hw` from running.
-    pub(crate) fn blockers_text(&self) -> String {
-        let blockers = self
-            .checks
-            .iter()
-            .filter(|check| self.hw_blocked_by.contains(&check.name));
-        blockers.map(|check| self.row(check)).collect()
+    pub fn hardware_ready(&self) -> bool {
+        self.hw_blocked_by.is_empty()
+    }
+
+    /// Fails with the rows of the checks that keep `hw` from running.
+    pub fn require_hardware(&self) -> Result<()> {
+        let blocks = |check: &&Check| self.hw_blocked_by.contains(&check.name);
+        let rows = self.checks.iter().filter(blocks).map(|one| self.row(one));
+        ensure!(
+            self.hardware_ready(),
+            "this machine cannot run SGX hardware mode (SGX_MODE=HW).\n\n{}\n\
+             `make bench-sim` runs the suite in simulation, on any x86-64 Linux machine.",
+            rows.collect::<String>()
+        );
+        Ok(())
     }
 
     fn row(&self, check: &Check) -> String {

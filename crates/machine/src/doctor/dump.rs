@@ -21,13 +21,10 @@ type Leaves = BTreeMap<Key, Registers>;
 type Key = (u32, u32);
 
 pub fn read(path: &Path) -> Result<Cpu> {
-    let parsed = read_text(path, MAX_BYTES).and_then(|text| parse(&text));
-    parsed.map_err(|cause| {
-        let shown = path.display();
-        anyhow!(
-            "{shown} is not a usable CPUID dump: {cause:#}. Save one with `cpuid -r -1 > FILE`."
-        )
-    })
+    let (shown, remedy) = (path.display(), "Save one with `cpuid -r -1 > FILE`.");
+    read_text(path, MAX_BYTES)
+        .and_then(|text| parse(&text))
+        .map_err(|cause| anyhow!("{shown} is not a usable CPUID dump: {cause:#}. {remedy}"))
 }
 
 /// Where CPUs differ the one with the fewest features counts, because a thread may run on any.
@@ -35,131 +32,101 @@ fn parse(text: &str) -> Result<Cpu> {
     let cpus = split_cpus(&text.to_ascii_lowercase())?;
     let decoded = cpus.iter().enumerate().map(|(index, leaves)| {
         decode(leaves).map_err(|(leaf, subleaf)| {
-            let which = if cpus.len() > 1 {
-                format!(" of CPU {index}")
-            } else {
-                String::new()
-            };
-            anyhow!("leaf {leaf:#x}, subleaf {subleaf}{which} is missing")
+            anyhow!("leaf {leaf:#x}, subleaf {subleaf} of CPU {index} is missing")
         })
     });
-    decoded
-        .collect::<Result<Vec<Cpu>>>()?
-        .into_iter()
-        .min_by_key(|cpu| {
-            (
-                cpu.sgx,
-                cpu.sgx1,
-                cpu.epc_bytes(),
-                cpu.launch_control,
-                cpu.sgx2,
-            )
-        })
-        .context("it has no lines of register values")
+    let decoded = decoded.collect::<Result<Vec<Cpu>>>()?;
+    let features = |it: &Cpu| (it.sgx, it.sgx1, it.epc_bytes(), it.launch_control, it.sgx2);
+    let least = decoded.into_iter().min_by_key(features);
+    least.context("it has no lines of register values")
 }
 
 fn split_cpus(text: &str) -> Result<Vec<Leaves>> {
-    let mut cpus = Vec::new();
-    let mut current = Leaves::new();
-    let mut previous = None;
+    let (mut cpus, mut current, mut previous) = (Vec::new(), Leaves::new(), None);
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+        let words = line.split(|c: char| !c.is_ascii_alphanumeric());
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        // A quoting mark or a log's time stamp may come first.
         let parsed = if line.starts_with('#') {
             continue;
-        } else if let Some((leaf, values)) = aida_leaf(line) {
-            parse_aida_line(leaf, values, previous)
+        } else if let Some(start) = aida_start(&words) {
+            parse_aida_line(&words[start + 1..], previous)
         } else if line.starts_with("0x0000") || line.contains("eax=0x") {
-            parse_line(line)
+            let start = words.iter().position(|word| word.starts_with("0x"));
+            start.and_then(|start| parse_line(&words[start..]))
         } else {
             // A heading, a prompt or a note.
             continue;
         };
-        let Some((key, registers)) = parsed else {
-            bail!("line {number} is cut short or damaged");
-        };
+        let (key @ (leaf, _), registers) =
+            parsed.with_context(|| format!("line {number} is cut short or damaged"))?;
         previous = Some(key);
         // Leaf 0 starts a CPU, also where the `CPU n:` headings were stripped.
         if key == (0, 0) && current.contains_key(&key) && current.len() > 1 {
             cpus.push(std::mem::take(&mut current));
         }
-        if [0, 1, FEATURES_LEAF, SGX_LEAF].contains(&key.0)
-            && current
-                .insert(key, registers)
-                .is_some_and(|earlier| earlier != registers)
-        {
-            bail!(
-                "line {number} contradicts an earlier line for leaf {:#x}",
-                key.0
-            );
+        let is_used = [0, 1, FEATURES_LEAF, SGX_LEAF].contains(&leaf);
+        if is_used && *current.entry(key).or_insert(registers) != registers {
+            bail!("line {number} contradicts an earlier line for leaf {leaf:#x}");
         }
     }
     cpus.extend((!current.is_empty()).then_some(current));
     Ok(cpus)
 }
 
+fn hex(word: &str) -> Option<u32> {
+    u32::from_str_radix(word.trim_start_matches("0x"), 16).ok()
+}
+
 /// Requiring all eight digits catches a file that ends inside a number.
-fn eight_hex_digits(word: &str) -> Option<u32> {
-    u32::from_str_radix(word, 16)
-        .ok()
-        .filter(|_| word.len() == 8)
+fn register(word: &str) -> Option<u32> {
+    hex(word).filter(|_| word.trim_start_matches("0x").len() == 8)
 }
 
-/// The leaf and the rest of the line. AIDA64's headings also begin with `CPUID`.
-fn aida_leaf(line: &str) -> Option<(u32, &str)> {
-    let rest = line.split_once("cpuid")?.1.trim_start();
-    let (leaf, values) = rest.split_once(|c: char| c == ':' || c.is_whitespace())?;
-    Some((eight_hex_digits(leaf)?, values))
+/// Where `CPUID` and a leaf stand. AIDA64's headings also begin with `CPUID`.
+fn aida_start(words: &[&str]) -> Option<usize> {
+    let is_start =
+        |pair: &[&str]| pair[0] == "cpuid" && pair[1].len() == 8 && hex(pair[1]).is_some();
+    words.windows(2).position(is_start)
 }
 
-fn parse_aida_line(leaf: u32, values: &str, previous: Option<Key>) -> Option<(Key, Registers)> {
-    let words = values.split(|c: char| ":-".contains(c) || c.is_whitespace());
-    let mut words = words.filter(|word| !word.is_empty());
-    let mut register = || eight_hex_digits(words.next()?);
-    let registers = Registers {
-        eax: register()?,
-        ebx: register()?,
-        ecx: register()?,
-        edx: register()?,
-    };
-    let subleaf = match (values.split_once("[sl"), previous) {
-        (Some((_, tag)), _) => u32::from_str_radix(tag.split_once(']')?.0.trim(), 16).ok()?,
+fn parse_aida_line(words: &[&str], previous: Option<Key>) -> Option<(Key, Registers)> {
+    let (&[leaf, a, b, c, d], rest) = words.split_first_chunk()?;
+    let leaf = hex(leaf)?;
+    let subleaf = match (rest, previous) {
+        // Two lines run together would lose the second.
+        _ if aida_start(rest).is_some() => return None,
+        (["sl", tag @ ..], _) => hex(tag.first().filter(|digits| digits.len() > 1)?)?,
         // Older versions list the subleaves in order, without their numbers.
-        (None, Some((same, subleaf))) if same == leaf => subleaf.checked_add(1)?,
-        (None, _) => 0,
+        (_, Some((same, subleaf))) if same == leaf => subleaf.checked_add(1)?,
+        _ => 0,
     };
-    // Two lines run together would lose the second.
-    aida_leaf(values)
-        .is_none()
-        .then_some(((leaf, subleaf), registers))
+    let registers = [register(a)?, register(b)?, register(c)?, register(d)?];
+    Some(((leaf, subleaf), registers))
 }
 
-fn parse_line(line: &str) -> Option<(Key, Registers)> {
-    let hex = |word: &str| u32::from_str_radix(word.strip_prefix("0x")?, 16).ok();
-    // A quoting mark or a log's time stamp may come first.
-    let (address, values) = line[line.find("0x")?..].split_once(':')?;
-    let mut address = address.split_whitespace();
-    let key = (hex(address.next()?)?, address.next().map_or(Some(0), hex)?);
-    let mut values = values.split_whitespace();
-    let mut register = |name| eight_hex_digits(values.next()?.strip_prefix(name)?);
-    let registers = Registers {
-        eax: register("eax=0x")?,
-        ebx: register("ebx=0x")?,
-        ecx: register("ecx=0x")?,
-        edx: register("edx=0x")?,
+fn parse_line(words: &[&str]) -> Option<(Key, Registers)> {
+    let (key, values) = match words {
+        [leaf, "eax", values @ ..] => ((hex(leaf)?, 0), values),
+        [leaf, subleaf, "eax", values @ ..] => ((hex(leaf)?, hex(subleaf)?), values),
+        _ => return None,
     };
+    let [a, "ebx", b, "ecx", c, "edx", d, rest @ ..] = values else {
+        return None;
+    };
+    let registers = [register(a)?, register(b)?, register(c)?, register(d)?];
     // Two lines run together would lose the second.
-    (!values.any(|word| word.starts_with("eax="))).then_some((key, registers))
+    (!rest.contains(&"eax")).then_some((key, registers))
 }
 
 /// Fails with the leaf and subleaf whose absence would otherwise read as an absent feature.
 fn decode(leaves: &Leaves) -> Result<Cpu, Key> {
     let cpu =
         Cpu::decode(|leaf, subleaf| leaves.get(&(leaf, subleaf)).copied().unwrap_or_default());
-    let highest = leaves.get(&(0, 0)).ok_or((0, 0))?.eax;
+    let highest = leaves.get(&(0, 0)).ok_or((0, 0))?[0];
     // Versions of the tool differ in whether they print the entry that ends the list of sections.
-    let list_end = (
-        SGX_LEAF,
-        FIRST_EPC_SUBLEAF + cpu.epc_section_bytes.len() as u32,
-    );
+    let sections = cpu.epc_section_bytes.len() as u32;
+    let list_end = (SGX_LEAF, FIRST_EPC_SUBLEAF + sections);
     let list_goes_on = leaves.range(list_end..).next().is_some();
     let needed = [
         ((FEATURES_LEAF, 0), highest >= FEATURES_LEAF),
@@ -167,13 +134,9 @@ fn decode(leaves: &Leaves) -> Result<Cpu, Key> {
         ((SGX_LEAF, FIRST_EPC_SUBLEAF), cpu.sgx1),
         (list_end, cpu.sgx1 && list_goes_on),
     ];
-    match needed
-        .into_iter()
-        .find(|(key, needed)| *needed && !leaves.contains_key(key))
-    {
-        Some((key, _)) => Err(key),
-        None => Ok(cpu),
-    }
+    let is_missing = |(key, needed): &(Key, bool)| *needed && !leaves.contains_key(key);
+    let missing = needed.into_iter().find(is_missing);
+    missing.map_or(Ok(cpu), |(key, _)| Err(key))
 }
 
 #[cfg(test)]
@@ -244,7 +207,9 @@ mod tests {
             assert_eq!(cpu.epc_section_bytes, [0x5d8_0000]);
         }
         assert!(error(&AIDA.replace("05D80001-00000000", "05D8")).contains("line 12 "));
-        assert!(error(&AIDA.replace("[SL 02]", "[SL 03]")).contains("subleaf 2 is missing"));
+        assert!(
+            error(&AIDA.replace("[SL 02]", "[SL 03]")).contains("subleaf 2 of CPU 0 is missing")
+        );
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Saved machines, judged and printed.
 
 use super::device::{Access, Device, LEGACY_NAME};
-use super::survey::SdkState;
-use super::{Check, Diagnosis, Survey, judge};
+use super::{Diagnosis, Survey, judge};
+use crate::check::{Check, fail};
 use crate::cpuid::Cpu;
 use crate::facts::Facts;
 use crate::psw::Psw;
@@ -23,17 +23,14 @@ fn ready_machine() -> Survey {
             access: Access::Granted,
             noexec: false,
         }),
-        sdk: SdkState::Found {
-            root: "/sdk".into(),
-            version: None,
-            has_simulator: true,
-        },
-        psw: Psw::Found {
+        sdk: Ok("2.26 in /sdk".into()),
+        sdk_has_simulator: true,
+        psw: Ok(Psw {
             path: "/lib/libsgx_urts.so.2".into(),
             version: "2.26".into(),
-        },
+        }),
         facts: Facts::default(),
-        builtin_obstacle: None,
+        builtin_cpu: Ok(()),
         temp_folder: Ok("/tmp".into()),
     }
 }
@@ -41,7 +38,7 @@ fn ready_machine() -> Survey {
 fn judged(change: impl FnOnce(&mut Survey)) -> Diagnosis {
     let mut survey = ready_machine();
     change(&mut survey);
-    judge(&survey)
+    judge(survey)
 }
 
 fn device(survey: &mut Survey) -> &mut Device {
@@ -126,28 +123,22 @@ fn each_obstacle_blocks_hardware_with_its_own_words() {
             "remount,exec",
         ),
         (
-            judged(|it| it.sdk = SdkState::Absent),
+            judged(|it| it.sdk = fail("no SDK", "Install it.")),
             "sdk",
-            "/opt/intel/sgxsdk",
+            "Install it.",
         ),
         (
-            judged(|it| it.sdk = SdkState::Misnamed("typo".into())),
-            "sdk",
-            "unset it",
-        ),
-        (judged(|it| it.psw = Psw::Absent), "psw", "libsgx-urts"),
-        (
-            judged(|it| it.psw = Psw::OnlyStub("/x".into())),
+            judged(|it| it.psw = fail("no PSW", "Install libsgx-urts.")),
             "psw",
-            "stub",
+            "libsgx-urts",
         ),
     ];
     for (diagnosis, name, words) in cases {
         assert_eq!(diagnosis.hw_blocked_by, [name]);
         assert!(!diagnosis.hardware_ready() && failing(&diagnosis).contains(&"hw"));
-        let text = diagnosis.blockers_text();
+        let text = diagnosis.require_hardware().unwrap_err().to_string();
         assert!(
-            text.starts_with("FAIL") && text.contains(words),
+            text.contains("\n\nFAIL") && text.contains(words),
             "{words} is not in {text}"
         );
         assert!(
@@ -196,10 +187,10 @@ fn the_out_of_tree_driver_counts_only_before_psw_2_28() {
             judged(|it| {
                 it.cpu.launch_control = false;
                 device(it).name = name;
-                it.psw = Psw::Found {
+                it.psw = Ok(Psw {
                     path: "/lib/libsgx_urts.so.2".into(),
                     version: version.into(),
-                };
+                });
             })
         };
         let blockers: &[&str] = if accepted {
@@ -215,9 +206,9 @@ fn the_out_of_tree_driver_counts_only_before_psw_2_28() {
 
 #[test]
 fn a_runtime_is_not_promised_without_its_prerequisites() {
-    let no_rdrand = judged(|it| it.builtin_obstacle = Some("lacks RDRAND".into()));
+    let no_rdrand = judged(|it| it.builtin_cpu = fail("lacks RDRAND", "Use another."));
     assert_eq!(failing(&no_rdrand), ["sim-builtin"]);
-    let noexec = judged(|it| it.temp_folder = Err("it is mounted noexec".into()));
+    let noexec = judged(|it| it.temp_folder = fail("it is mounted noexec", "Set TMPDIR."));
     assert_eq!(
         failing(&noexec),
         ["tmpdir", "sim-builtin", "sim-intel", "hw"]
@@ -227,17 +218,20 @@ fn a_runtime_is_not_promised_without_its_prerequisites() {
 #[test]
 fn intels_simulator_needs_only_the_sdk() {
     assert_eq!(
-        failing(&judged(|it| it.sdk = SdkState::Absent)),
+        failing(&judged(|it| it.sdk = fail("no SDK", "Install it."))),
         ["sdk", "sim-intel", "hw"]
     );
-    assert_eq!(failing(&judged(|it| it.psw = Psw::Absent)), ["psw", "hw"]);
+    assert_eq!(
+        failing(&judged(|it| it.psw = fail("no PSW", "Install libsgx-urts."))),
+        ["psw", "hw"]
+    );
 }
 
 #[test]
 fn text_fits_the_terminal_and_shows_added_checks() {
     let mut diagnosis = judged(|it| {
         it.device = None;
-        it.psw = Psw::OnlyStub("/längé".repeat(40).into());
+        it.psw = fail("/längé".repeat(40), "Install it.");
     });
     diagnosis.cpuid_file = Some("x".repeat(150));
     diagnosis.checks.push(Check {

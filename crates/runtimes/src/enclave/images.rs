@@ -1,7 +1,7 @@
 //! Which image an instance gets, and signing it for the limits that the instance needs.
 
 use std::borrow::Cow;
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use sgx_bench_boundary::{
     ECALL_NAMES, OCALL_NAMES, STACK_BYTES, STANDARD_HEAP_BYTES, STATIC_BUFFER_BYTES,
     STATIC_BUFFER_FILL, threads_for,
 };
-use sgx_bench_image::Signature;
-use sgx_bench_machine::{Limits, debug_launch, online_cpus, signing_key};
-
+use sgx_bench_link::{Limits, Signature, given_key, sign};
+use sgx_bench_machine::environment::variable;
+use sgx_bench_machine::{debug_launch, online_cpus};
 use sgx_bench_outside::programs::OWN_IMAGE;
 use sgx_bench_simulator::{Blueprint, Image};
 use sgx_bench_workloads::PAGE_BYTES;
@@ -76,7 +76,6 @@ pub struct Signed {
 pub struct Images {
     scratch: Rc<Scratch>,
     source: Source,
-    debug: OnceCell<bool>,
     signed: RefCell<HashMap<Needs, Signed>>,
     /// For `sim-builtin`, by name.
     loaded: RefCell<HashMap<&'static str, Arc<Image>>>,
@@ -118,66 +117,61 @@ impl Images {
         Self {
             scratch,
             source,
-            debug: OnceCell::new(),
             signed: RefCell::default(),
             loaded: Default::default(),
         }
     }
 
+    /// The signature of a foreign image, which is used as it was signed.
+    fn foreign(&self) -> Option<&Signature> {
+        match &self.source {
+            Source::Foreign { signature, .. } => Some(signature),
+            Source::Standard => None,
+        }
+    }
+
     /// Whether enclaves are launched for debugging.
     pub fn debug(&self) -> Result<bool> {
-        if let Some(debug) = self.debug.get() {
-            return Ok(*debug);
-        }
-        let forbidden =
-            matches!(&self.source, Source::Foreign { signature, .. } if !signature.debug_allowed);
-        let chosen = std::env::var_os("SGX_DEBUG").is_some_and(|value| !value.is_empty());
-        let debug = debug_launch()? && (chosen || !forbidden);
-        Ok(*self.debug.get_or_init(|| debug))
+        let allowed = self.foreign().is_none_or(|image| image.debug_allowed);
+        Ok(debug_launch()? && (allowed || variable("SGX_DEBUG").is_some()))
     }
 
     pub fn heap_bytes(&self, needs: &Needs) -> Option<u64> {
-        match &self.source {
-            Source::Foreign { signature, .. } => signature.heap_bytes,
-            Source::Standard => Some(limits(needs).heap_bytes),
-        }
+        let own = Some(limits(needs).heap_bytes);
+        self.foreign().map_or(own, |image| image.heap_bytes)
     }
 
-    /// What a foreign image, which is used as it was signed, cannot offer.
+    /// What a foreign image cannot offer.
     pub fn refusal(&self, needs: &Needs) -> Option<String> {
-        let Source::Foreign { signature, .. } = &self.source else {
-            return None;
-        };
-        let (heap_bytes, threads) = (
-            signature.heap_bytes.unwrap_or(u64::MAX),
-            signature.threads.unwrap_or(u32::MAX),
-        );
-        match needs.heap {
-            _ if needs.static_buffer => Some("it needs an image of its own".into()),
-            _ if needs.threads > threads => {
-                Some(format!("the image is signed for {threads} threads"))
-            }
+        let signature = self.foreign()?;
+        let heap_bytes = signature.heap_bytes.unwrap_or(u64::MAX);
+        let threads = signature.threads.unwrap_or(u32::MAX);
+        let signed_for = format!("the image is signed for {threads} threads");
+        Some(match needs.heap {
+            _ if needs.static_buffer => "it needs an image of its own".into(),
+            _ if needs.threads > threads => signed_for,
             _ if needs.threads > 1 && needs.threads == threads && signature.threads_bound => {
-                Some(format!(
-                    "the image is signed for {threads} threads, and with TCSPolicy 0 the main thread keeps one"
-                ))
+                signed_for + ", and with TCSPolicy 0 the main thread keeps one"
             }
-            Heap::Exactly(_) => Some("the image's heap was fixed when it was signed".into()),
-            Heap::Holding(bytes) if bytes > 0 && heap_to_hold(bytes) > heap_bytes => Some(format!(
-                "the image's heap of {heap_bytes} bytes is too small"
-            )),
-            Heap::Holding(_) => None,
-        }
+            Heap::Exactly(_) => "the image's heap was fixed when it was signed".into(),
+            Heap::Holding(bytes) if bytes > 0 && heap_to_hold(bytes) > heap_bytes => {
+                format!("the image's heap of {heap_bytes} bytes is too small")
+            }
+            Heap::Holding(_) => return None,
+        })
     }
 
     /// What a foreign image's signature does to its figures.
-    pub fn warning(&self) -> Option<&'static str> {
-        let Source::Foreign { signature, .. } = &self.source else {
-            return None;
-        };
-        (signature.hardware && signature.misc_select & 1 == 1).then_some(
-            "the image is signed with MiscSelect 1, so the processor may add and trim its pages inside timed code",
-        )
+    pub fn warning(&self) -> Option<String> {
+        let image = self.foreign()?;
+        let grows = (image.hardware && image.misc_select & 1 == 1).then_some(
+            "MiscSelect 1, so the processor may add and trim its pages inside timed code",
+        );
+        let clears = (image.thread_locals && !image.threads_bound).then_some(
+            "TCSPolicy 1 and has thread-local storage, so the time of every ECALL includes clearing that storage",
+        );
+        let effects = Vec::from_iter(grows.into_iter().chain(clears)).join("; and with ");
+        (!effects.is_empty()).then(|| format!("the image is signed with {effects}"))
     }
 
     /// Only the first call for some needs does any work. A file that another process of the run has
@@ -195,8 +189,8 @@ impl Images {
         let (name, limits, file) = (name(needs), limits(needs), self.file(needs)?);
         let epc_bytes = needs.emulated_epc_bytes.unwrap_or(0);
         let path = self.scratch.path().join(format!(
-            "{name}-{}-{}-{epc_bytes}.signed.so",
-            limits.heap_bytes, limits.threads
+            "{name}-{}-{}-{}-{epc_bytes}.signed.so",
+            limits.heap_bytes, limits.stack_bytes, limits.threads
         ));
         if self.scratch.assets.backend == Backend::Builtin {
             let image = self.load(name, &file)?;
@@ -209,7 +203,7 @@ impl Images {
                 },
             );
         } else if !path.exists() {
-            self.sign(&file, name, limits, &path)?;
+            sign(&self.scratch.assets.sdk()?, &file, limits, &path)?;
         }
         let segments = object::File::parse(&*file)?
             .segments()
@@ -245,69 +239,39 @@ impl Images {
         })
     }
 
-    fn sign(&self, image: &[u8], name: &str, limits: Limits, signed: &Path) -> Result<()> {
-        if serves_as_built(image, limits) {
-            return std::fs::write(signed, image)
-                .with_context(|| format!("cannot write {}", signed.display()));
-        }
-        let unsigned = self.scratch.write(&format!("{name}.so"), &[image])?;
-        self.scratch.assets.sdk()?.sign(
-            &unsigned,
-            signed,
-            &signing_key(self.scratch.path())?,
-            limits,
-        )
-    }
-
     /// What the record says of the image for these needs.
     pub fn settings(&self, needs: &Needs) -> Result<BTreeMap<String, Value>> {
         let (path, limits) = (self.signed(needs)?.path, limits(needs));
-        let mut settings = if self.scratch.assets.backend == Backend::Builtin {
+        let assets = self.scratch.assets;
+        let mut settings = if assets.backend == Backend::Builtin {
             json!({ "heap_bytes": limits.heap_bytes, "stack_bytes": limits.stack_bytes, "threads": limits.threads,
                     "misc_select": null, "mrenclave": null, "debug": null, "signing_key": null })
         } else {
             let signature = Signature::read(&sgx_bench_image::read(&path)?)?;
+            let as_built = Signature::read(assets.image)?.has(limits);
             json!({ "heap_bytes": signature.heap_bytes, "stack_bytes": signature.stack_bytes, "threads": signature.threads,
                     "misc_select": signature.misc_select, "mrenclave": signature.mrenclave, "debug": self.debug()?,
                     "tcs_policy": if signature.threads_bound { "bound" } else { "unbound" },
-                    "signing_key": key_origin(self.scratch.assets.key_given && serves_as_built(self.scratch.assets.image, limits)),
-                    "signing_key_of_other_sizes": key_origin(false) })
+                    "signing_key": key_origin(assets.key_given && as_built)?,
+                    "signing_key_of_other_sizes": key_origin(false)? })
         };
         settings["lvi_mitigation"] = json!(false);
-        if let Source::Foreign { .. } = self.source {
+        if let Some(image) = self.foreign() {
             // The suite did not build it, and cannot know.
-            for name in [
-                "lvi_mitigation",
-                "signing_key",
-                "signing_key_of_other_sizes",
-            ] {
-                settings[name] = Value::Null;
-            }
+            settings["lvi_mitigation"] = Value::Null;
+            settings["signing_key"] = Value::Null;
+            settings["signing_key_of_other_sizes"] = Value::Null;
+            settings["thread_locals"] = json!(image.thread_locals);
             settings["image"] = json!(path.file_name().unwrap_or_default().to_string_lossy());
         }
         Ok(serde_json::from_value(settings)?)
     }
 }
 
-fn key_is_given() -> bool {
-    std::env::var_os("SGX_SIGNING_KEY").is_some_and(|key| !key.is_empty())
-}
-
-/// Whether the signature from the build can stay. A key that is given to the run signs everything.
-fn serves_as_built(image: &[u8], limits: Limits) -> bool {
-    !key_is_given()
-        && Signature::read(image).is_ok_and(|signature| {
-            (signature.heap_bytes, signature.threads)
-                == (Some(limits.heap_bytes), Some(limits.threads))
-        })
-}
-
-fn key_origin(given_to_build: bool) -> &'static str {
-    if key_is_given() {
-        "given at run time"
-    } else if given_to_build {
-        "given at build time"
-    } else {
-        "generated"
-    }
+fn key_origin(given_to_build: bool) -> Result<&'static str> {
+    Ok(match given_key()? {
+        Some(_) => "given at run time",
+        None if given_to_build => "given at build time",
+        None => "generated",
+    })
 }

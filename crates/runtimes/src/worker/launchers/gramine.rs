@@ -7,7 +7,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use sgx_bench_machine::{debug_launch, signing_key};
+use sgx_bench_link::signing_key;
+use sgx_bench_machine::debug_launch;
 use sgx_bench_outside::programs::WORKER;
 use sgx_bench_record::RuntimeInfo;
 

@@ -7,7 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 use serde_json::{Value, json};
-use sgx_bench_machine::{debug_launch, psw_version, signing_key};
+use sgx_bench_link::signing_key;
+use sgx_bench_machine::{debug_launch, psw_version};
 use sgx_bench_outside::programs::{HELPER, MINIMAL, WORKER};
 use sgx_bench_record::RuntimeInfo;
 

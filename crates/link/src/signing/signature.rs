@@ -4,8 +4,10 @@
 //! Each has a header, the processor's SIGSTRUCT, and a table that lays out heap and threads.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 
-use crate::elf::Image;
+use super::{Limits, PAGE_BYTES};
 
 const NOTE_SECTION: &str = ".note.sgxmeta";
 const NOTE_HEADER_BYTES: usize = 12;
@@ -25,7 +27,6 @@ const DIRECTORIES: usize = SIGSTRUCT + 1808;
 const LAYOUT_DIRECTORY: usize = DIRECTORIES + 8;
 
 const DEBUG_ATTRIBUTE: u64 = 1 << 1;
-const PAGE_BYTES: u64 = 4096;
 
 // An entry of the layout table, and the kinds that matter here.
 const ENTRY_BYTES: usize = 32;
@@ -58,16 +59,21 @@ pub struct Signature {
     pub threads_bound: bool,
     /// `MiscSelect`.
     pub misc_select: u32,
+    /// Whether the image has thread-local storage, which the SDK sets up again at each ECALL of an
+    /// unbound thread.
+    pub thread_locals: bool,
 }
 
 impl Signature {
     /// Reads the metadata of a signed enclave. It does not verify the signature: the processor does.
     pub fn read(elf: &[u8]) -> Result<Signature> {
-        let image = Image::parse(elf)?;
-        let note = image.section(NOTE_SECTION).with_context(|| {
+        let image = ElfFile64::<LittleEndian>::parse(elf)
+            .context("the file is truncated, or is not an x86-64 ELF file")?;
+        let note = image.section_by_name(NOTE_SECTION).with_context(|| {
             format!("not an SGX enclave of Intel's SDK: the ELF file has no {NOTE_SECTION} section")
         })?;
-        let block = first_block(note.bytes)?;
+        let block = first_block(note.data().context("the file is truncated")?)?;
+        let mut exports = image.dynamic_symbols().filter(|one| !one.is_undefined());
         let must_be_off = u64::from_le_bytes(field(block, ATTRIBUTE_MASK)?)
             & !u64::from_le_bytes(field(block, ATTRIBUTES)?);
         let layout = layout(block)?;
@@ -76,15 +82,27 @@ impl Signature {
                 .map(|byte| format!("{byte:02x}"))
                 .concat(),
             // Intel's loaders tell the two modes apart by this export.
-            hardware: !image.exports("g_global_data_sim"),
+            hardware: !exports.any(|symbol| symbol.name() == Ok("g_global_data_sim")),
             debug_allowed: must_be_off & DEBUG_ATTRIBUTE == 0,
             heap_bytes: size_bytes(&layout, [HEAP_MIN, HEAP_INIT]),
             stack_bytes: size_bytes(&layout, [STACK_MIN, STACK_MAX]),
             threads: threads(&layout),
             threads_bound: u32::from_le_bytes(field(block, TCS_POLICY)?) == 0,
+            thread_locals: has_thread_locals(&image),
             misc_select: u32::from_le_bytes(field(block, DESIRED_MISC_SELECT)?),
         })
     }
+
+    pub fn has(&self, limits: Limits) -> bool {
+        let sizes = self.heap_bytes.zip(self.stack_bytes);
+        sizes == Some((limits.heap_bytes, limits.stack_bytes))
+            && self.threads == Some(limits.threads)
+    }
+}
+
+pub(crate) fn has_thread_locals(image: &ElfFile64<LittleEndian>) -> bool {
+    let mut segments = image.elf_program_headers().iter();
+    segments.any(|segment| segment.p_type(LittleEndian) == object::elf::PT_TLS)
 }
 
 /// Later blocks restate the first for older loaders, with the same SIGSTRUCT and limits.
@@ -105,53 +123,38 @@ fn first_block(note: &[u8]) -> Result<&[u8]> {
         .ok_or_else(|| damaged("it is larger than its section"))
 }
 
-struct Entry {
-    kind: u16,
-    /// Pages; for a group, how many more times the thread before it is repeated.
-    count: u32,
-}
+/// Each entry's kind and count: pages or, for a group, how often the thread before it is repeated.
+type Layout = Vec<(u16, u32)>;
 
-fn layout(block: &[u8]) -> Result<Vec<Entry>> {
+fn layout(block: &[u8]) -> Result<Layout> {
     // Ten is added to the major version of an enclave that has a fixed address range.
     if !matches!(u32::from_le_bytes(field(block, MAJOR_VERSION)?), 1..=3 | 11..=13) {
         return Ok(Vec::new());
     }
     let offset = u32::from_le_bytes(field(block, LAYOUT_DIRECTORY)?) as usize;
     let size = u32::from_le_bytes(field(block, LAYOUT_DIRECTORY + 4)?) as usize;
-    let table = block
-        .get(offset..offset + size)
-        .ok_or_else(|| damaged("its layout table lies outside it"))?;
-    table
-        .chunks_exact(ENTRY_BYTES)
-        .map(|entry| {
-            Ok(Entry {
-                kind: u16::from_le_bytes(field(entry, 0)?),
-                count: u32::from_le_bytes(field(entry, 4)?),
-            })
-        })
-        .collect()
+    let table = block.get(offset..offset + size);
+    let table = table.ok_or_else(|| damaged("its layout table lies outside it"))?;
+    let entry = |bytes: &[u8]| {
+        let kind = u16::from_le_bytes(field(bytes, 0)?);
+        Ok((kind, u32::from_le_bytes(field(bytes, 4)?)))
+    };
+    table.chunks_exact(ENTRY_BYTES).map(entry).collect()
 }
 
 /// The layout gives each area as a minimum and an optional remainder. All stacks have the same size.
-fn size_bytes(layout: &[Entry], [minimum, remainder]: [u16; 2]) -> Option<u64> {
-    let pages = |kind| {
-        layout
-            .iter()
-            .find(|entry| entry.kind == kind)
-            .map(|entry| u64::from(entry.count))
-    };
+fn size_bytes(layout: &Layout, [minimum, remainder]: [u16; 2]) -> Option<u64> {
+    let pages = |kind| Some(u64::from(layout.iter().find(|entry| entry.0 == kind)?.1));
     Some((pages(minimum)? + pages(remainder).unwrap_or(0)) * PAGE_BYTES)
 }
 
-fn threads(layout: &[Entry]) -> Option<u32> {
-    let total = layout
-        .iter()
-        .try_fold(0u32, |total, entry| match entry.kind {
-            TCS => total.checked_add(1),
-            THREAD_GROUP => total.checked_add(entry.count),
-            _ => Some(total),
-        });
-    total.filter(|&total| total > 0)
+fn threads(layout: &Layout) -> Option<u32> {
+    let add = |total: u32, &(kind, count): &(u16, u32)| match kind {
+        TCS => total.checked_add(1),
+        THREAD_GROUP => total.checked_add(count),
+        _ => Some(total),
+    };
+    layout.iter().try_fold(0, add).filter(|&total| total > 0)
 }
 
 fn field<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N]> {

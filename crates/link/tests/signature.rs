@@ -1,8 +1,29 @@
-//! Metadata made up here, so that no SDK is needed. `sdk.rs` reads what the real signer writes.
+//! Metadata made up here, so that no SDK is needed. `signing.rs` reads what the real signer writes.
 
-use sgx_bench_image::Signature;
+use std::fs;
 
-use crate::fixture::{self, COMPILED, assembly, assert_fails, objcopy, section_offset};
+use object::{Object, ObjectSection};
+use sgx_bench_link::{Signature, compiler, run};
+
+fn assembly(source: &str, flags: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("source.s"), format!("{source}\n")).unwrap();
+    let arguments = ["-shared", "-nostdlib", "-o", "image", "source.s"];
+    let mut command = compiler();
+    run(command.args(arguments).args(flags).current_dir(&folder)).unwrap();
+    fs::read(folder.path().join("image")).unwrap()
+}
+
+fn section_offset(elf: &[u8], name: &str) -> usize {
+    let file = object::File::parse(elf).unwrap();
+    file.section_by_name(name).unwrap().file_range().unwrap().0 as usize
+}
+
+#[track_caller]
+fn assert_fails(result: anyhow::Result<Signature>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(expected), "{message:?} lacks {expected:?}");
+}
 
 const NOTE: &str = r#"ret
 .section .note.sgxmeta, "", @note
@@ -19,7 +40,7 @@ fn patch(elf: &mut [u8], offset: usize, bytes: &[u8]) {
 }
 
 /// A heap of 16 + 48 pages that could grow by 100, and 1 + 1 + 3 threads with stacks of 6 + 2.
-pub fn signed(extra: &str) -> Vec<u8> {
+fn signed(extra: &str) -> Vec<u8> {
     let layout: [(u32, u32); 11] = [
         (1, 16),
         (2, 48),
@@ -33,7 +54,7 @@ pub fn signed(extra: &str) -> Vec<u8> {
         (0x1009, 3),
         (0x1013, 9),
     ];
-    let mut elf = assembly(&format!("{NOTE}{extra}"), &[]);
+    let mut elf = assembly(&format!("{NOTE}{extra}"), &["-s"]);
     patch(&mut elf, 0, &0x86a8_0294_635d_0e4c_u64.to_le_bytes());
     for (offset, value) in [
         (12, 3),
@@ -66,13 +87,14 @@ fn limits_are_summed_from_the_layout() {
         threads: Some(5),
         threads_bound: true,
         misc_select: 1,
+        thread_locals: false,
     };
     assert_eq!(Signature::read(&signed("")).unwrap(), expected);
 }
 
 #[test]
 fn a_simulation_image_is_known_even_when_stripped() {
-    let stripped = objcopy(&signed(SIMULATION), &["--strip-all"]);
+    let stripped = signed(SIMULATION);
     assert!(!Signature::read(&stripped).unwrap().hardware);
 }
 
@@ -100,10 +122,7 @@ fn an_unknown_version_yields_no_limits() {
 
 #[test]
 fn each_failure_has_its_own_message() {
-    assert_fails(
-        Signature::read(&fixture::c(COMPILED, &[])),
-        "not an SGX enclave",
-    );
+    assert_fails(Signature::read(&assembly("ret", &[])), "not an SGX enclave");
     assert_fails(Signature::read(&assembly(NOTE, &[])), "not signed");
     for (offset, cause) in [
         (0, "magic number"),
@@ -114,4 +133,30 @@ fn each_failure_has_its_own_message() {
         patch(&mut elf, offset, &[0xff]);
         assert_fails(Signature::read(&elf), cause);
     }
+}
+
+#[test]
+fn thread_locals_are_noticed() {
+    let elf = signed(".section .tbss, \"awT\", @nobits\n.zero 8");
+    assert!(Signature::read(&elf).unwrap().thread_locals);
+}
+
+#[test]
+fn every_truncation_is_reported_and_no_damage_panics() {
+    let original = signed("");
+    for length in 0..original.len() {
+        assert_fails(Signature::read(&original[..length]), "truncated");
+    }
+    let used: Vec<_> = (0..original.len())
+        .filter(|&at| original[at] != 0)
+        .collect();
+    let mut random = fastrand::Rng::with_seed(3);
+    let accepted = (0..3000).filter(|_| {
+        let mut elf = original.clone();
+        for _ in 0..random.usize(1..8) {
+            elf[*random.choice(&used).unwrap() ^ random.usize(..4)] = random.u8(..);
+        }
+        Signature::read(&elf).is_ok()
+    });
+    assert!((300..2700).contains(&accepted.count()));
 }

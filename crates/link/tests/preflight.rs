@@ -16,6 +16,7 @@ fn preflight_under(wrapper: &[&str], variables: &[(&str, &str)]) -> (Option<i32>
     for name in sgx_bench_machine::Mode::VARIABLES {
         command.env_remove(name);
     }
+    command.env_remove("OPENSSL_NO_VENDOR");
     let output = command.envs(variables.iter().copied()).output().unwrap();
     assert!(output.stdout.is_empty());
     (
