@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sgx_bench_cargo::cargo::DEFAULT_EXAMPLE;
-use sgx_bench_cargo::init;
+use sgx_bench_cargo::{DEFAULT_EXAMPLE, init};
 use sgx_bench_process::streams::print;
 use sgx_bench_text::plain;
 
@@ -14,7 +13,8 @@ use super::outcome::Outcome;
 #[derive(clap::Args)]
 #[command(after_help = "\
 It adds an example, and a dev-dependency on a copy of sgx-bench-api that it writes into the workspace's
-root. It never changes an existing benchmark.
+root. Neither gets into your published package. It never changes an existing benchmark. A crate that
+already has Criterion benchmarks needs no init.
 
 Example:
   sgx-bench init

@@ -1,154 +1,112 @@
-//! Building a user's benchmarks with Cargo.
+//! Running Cargo, and reading its configuration.
 
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, io};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use sgx_bench_text::plain;
-
-/// The example that holds the benchmarks, unless the user names another.
-pub const DEFAULT_EXAMPLE: &str = "enclave";
+use anyhow::{Context, Result};
+use sgx_bench_process::child::Owned;
+use toml_edit::DocumentMut;
 
 const NO_CARGO: &str =
     "cannot run cargo: install Rust, or build a static library and give it to --library";
 
-#[derive(Deserialize)]
-pub(crate) struct Workspace {
-    pub workspace_root: PathBuf,
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Package {
-    pub manifest_path: PathBuf,
-    targets: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Target {
-    name: String,
-    kind: Vec<String>,
-    crate_types: Vec<String>,
-    pub src_path: PathBuf,
-    #[serde(default, rename = "required-features")]
-    required_features: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Artifact {
-    target: Target,
-    filenames: Vec<PathBuf>,
-}
-
-impl Target {
-    fn is_example(&self, name: &str) -> bool {
-        self.name == name && self.kind == ["example"]
-    }
-
-    pub fn is_static_library(&self) -> bool {
-        self.crate_types.iter().any(|kind| kind == "staticlib")
-    }
-}
-
-impl Package {
-    pub fn example(&self, name: &str) -> Option<&Target> {
-        self.targets.iter().find(|target| target.is_example(name))
-    }
-}
-
-/// The crate's folder, given that or its manifest.
-pub(crate) fn folder_of(given: &Path) -> Result<PathBuf> {
-    let shown = plain(&given.to_string_lossy()).to_string();
-    let folder = match given.file_name() {
-        Some(name) if name == "Cargo.toml" => sgx_bench_text::atomic::folder_of(given),
-        _ => given,
-    };
-    let folder = folder
-        .canonicalize()
-        .with_context(|| format!("cannot use {shown}"))?;
-    ensure!(
-        folder.join("Cargo.toml").is_file(),
-        "{shown} holds no Cargo.toml: name the folder of a crate"
-    );
-    Ok(folder)
-}
-
-/// Runs Cargo in the crate's folder, so that the crate's toolchain and configuration apply. Cargo's
-/// progress and errors go to the user.
-fn cargo(folder: &Path, arguments: &[&str], failure: &str) -> Result<Vec<u8>> {
+/// Cargo in the crate's folder, so that the crate's toolchain and configuration apply.
+pub fn command(folder: &Path) -> Command {
     let mut command = Command::new("cargo");
+    command.current_dir(folder);
+    // rustup sets this variable for its children, and then prefers it to any toolchain file.
+    let names = ["rust-toolchain.toml", "rust-toolchain"];
+    let has_toolchain_file = |folder: &Path| names.iter().any(|name| folder.join(name).is_file());
+    if folder.ancestors().any(has_toolchain_file) {
+        command.env_remove("RUSTUP_TOOLCHAIN");
+    }
     command
-        .args(arguments)
-        .current_dir(folder)
-        .stderr(Stdio::inherit());
-    let output = command.output().context(NO_CARGO)?;
-    ensure!(output.status.success(), "{failure}");
-    Ok(output.stdout)
 }
 
-impl Workspace {
-    pub fn of(folder: &Path) -> Result<Self> {
-        let arguments = ["metadata", "--no-deps", "--format-version=1"];
-        let listing = cargo(folder, &arguments, "Cargo cannot read the crate's manifest")?;
-        serde_json::from_slice(&listing).context("cannot read the output of `cargo metadata`")
+/// Whether Cargo succeeded, and its standard output. Its progress and errors go to the user.
+pub fn run(command: &mut Command) -> Result<(bool, String)> {
+    let mut output = tempfile::tempfile().context("cannot create a temporary file")?;
+    command.stdin(Stdio::null()).stdout(output.try_clone()?);
+    let status = Owned::spawn(command)
+        .context(NO_CARGO)?
+        .wait(Duration::MAX)?;
+    output.rewind()?;
+    let succeeded = status.is_some_and(|status| status.success());
+    Ok((succeeded, io::read_to_string(output)?))
+}
+
+/// Cargo's configuration files, nearest first, each with the folder that its paths are relative to.
+/// Stable Cargo has no command that prints them.
+pub struct Config(Vec<(PathBuf, DocumentMut)>);
+
+impl Config {
+    pub fn of(folder: &Path) -> Self {
+        let home = env::var_os("CARGO_HOME").map(PathBuf::from);
+        let home = home.or_else(|| Some(env::home_dir()?.join(".cargo")));
+        let places = folder.ancestors().map(|folder| folder.join(".cargo"));
+        let read = |place: PathBuf| {
+            let text = fs::read_to_string(place.join("config"))
+                .or_else(|_| fs::read_to_string(place.join("config.toml")));
+            Some((place.parent()?.to_owned(), text.ok()?.parse().ok()?))
+        };
+        Self(places.chain(home).filter_map(read).collect())
     }
 
-    pub fn package_in(&self, folder: &Path) -> Result<&Package> {
-        let folders = self
-            .packages
-            .iter()
-            .map(|package| (package, package.manifest_path.with_file_name("")));
-        if let Some((package, _)) = folders.clone().find(|(_, place)| place == folder) {
-            return Ok(package);
+    /// The user's own wrapper of the compiler. An empty name means none.
+    pub fn wrapper(&self) -> PathBuf {
+        let configured = self.0.iter().find_map(|(base, file)| {
+            let program = file.get("build")?.get("rustc-wrapper")?.as_str()?;
+            Some(match program.contains('/') {
+                true => base.join(program),
+                false => program.into(),
+            })
+        });
+        let given = env::var_os("RUSTC_WRAPPER").or(env::var_os("CARGO_BUILD_RUSTC_WRAPPER"));
+        given.map(PathBuf::from).or(configured).unwrap_or_default()
+    }
+
+    /// The variables of `[env]`, the farthest file's first.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let mut variables = Vec::new();
+        for (base, file) in self.0.iter().rev() {
+            let table = file.get("env").and_then(|table| table.as_table_like());
+            for (name, item) in table.iter().flat_map(|table| table.iter()) {
+                let value = item.get("value").unwrap_or(item).as_str().unwrap_or("");
+                let value = match item.get("relative").and_then(|flag| flag.as_bool()) {
+                    Some(true) => base.join(value).display().to_string(),
+                    _ => value.to_owned(),
+                };
+                variables.push((name.to_owned(), value));
+            }
         }
-        let members = folders
-            .filter_map(|(_, place)| Some(place.strip_prefix(folder).ok()?.display().to_string()));
-        let members: Vec<_> = members
-            .filter(|member| !member.starts_with("sgx-bench-api"))
-            .collect();
-        bail!(
-            "{} is a workspace without a package of its own: name the folder of a member ({})",
-            plain(&folder.to_string_lossy()),
-            plain(&members.join(", "))
-        )
+        variables
     }
 }
+
+pub use crate::DEFAULT_EXAMPLE;
 
 /// Builds the example in the release profile, and returns its static library.
 pub fn build(given: &Path, example: &str, features: &[String]) -> Result<PathBuf> {
-    let folder = folder_of(given)?;
-    let workspace = Workspace::of(&folder)?;
-    let name = plain(example);
-    let target = workspace
-        .package_in(&folder)?
-        .example(example)
-        .with_context(|| {
-            format!(
-                "no benchmark was found: the crate has no example named `{name}`. Run \
-                 `sgx-bench init` in the crate to add one, or name yours with --example"
-            )
-        })?;
-    ensure!(
-        target.is_static_library(),
-        "the example `{name}` is not a static library: give its [[example]] in Cargo.toml the line \
-         crate-type = [\"staticlib\"]"
-    );
-    let features = [features, &target.required_features].concat().join(",");
-    let arguments = [
+    let folder = crate::workspace::folder_of(given)?;
+    let mut build = command(&folder);
+    build.args([
         "build",
         "--release",
-        "--message-format=json-render-diagnostics",
-        &format!("--example={example}"),
-        &format!("--features={features}"),
-    ];
-    let failure = "the crate does not compile: see Cargo's errors above";
-    let messages = cargo(&folder, &arguments, failure)?;
-    let lines = messages.split(|&byte| byte == b'\n');
-    lines
-        .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
-        .filter(|artifact| artifact.target.is_example(example))
-        .flat_map(|artifact| artifact.filenames)
-        .find(|file| file.extension().is_some_and(|extension| extension == "a"))
-        .context("Cargo built no static library for x86-64 Linux: check the crate's build target")
+        "--example",
+        example,
+        "--features",
+        &features.join(","),
+    ]);
+    anyhow::ensure!(
+        run(&mut build)?.0,
+        "the crate does not compile: see Cargo's errors above"
+    );
+    let target = crate::workspace::Workspace::of(&folder)?.target_directory;
+    Ok(target.join(format!(
+        "release/examples/lib{}.a",
+        example.replace('-', "_")
+    )))
 }

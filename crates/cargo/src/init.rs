@@ -1,13 +1,14 @@
-//! `sgx-bench init`: adding a working benchmark to a user's crate.
+//! `sgx-bench init`: adding a working benchmark to a user's crate, and changing nothing else about it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use sgx_bench_text::{atomic, plain};
-use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, value};
+use anyhow::{Context, Result, ensure};
+use toml_edit::{Array, value};
 
-use crate::cargo::{Workspace, folder_of};
+use crate::manifest::Manifest;
+use crate::update;
+use crate::workspace::{Package, Workspace, folder_of, mentions};
 
 /// The package's name, and that of the folder in the workspace's root that gets a copy of it. Nothing
 /// is published, and a copy resolves wherever the program came from.
@@ -19,11 +20,12 @@ macro_rules! api_files {
     };
 }
 
-const API_FILES: [(&str, &str); 5] = api_files![
+const API_FILES: [(&str, &str); 6] = api_files![
     "macros/Cargo.toml",
     "macros/src/lib.rs",
     "src/__private.rs",
     "src/lib.rs",
+    "rustfmt.toml",
     "Cargo.toml"
 ];
 
@@ -40,139 +42,140 @@ pub fn init(given: &Path, example: &str) -> Result<Vec<PathBuf>> {
     );
     let folder = folder_of(given)?;
     let workspace = Workspace::of(&folder)?;
-    let package = workspace.package_in(&folder)?;
-    let original = fs::read_to_string(&package.manifest_path).context("cannot read Cargo.toml")?;
-    let mut manifest: DocumentMut = original.parse().context("cannot read Cargo.toml")?;
-    let unchanged = manifest.to_string();
-    let mut files = Vec::new();
+    let package = workspace.package_in(&folder).with_context(|| {
+        let members = workspace
+            .members()
+            .map(|member| relative(member.folder(), &folder));
+        format!(
+            "{} is a workspace without a package of its own: name the folder of a member ({})",
+            folder.display(),
+            members.collect::<Vec<_>>().join(", ")
+        )
+    })?;
+    let root = &workspace.workspace_root;
+    let mut changes = Changes {
+        files: Vec::new(),
+        manifest: Manifest::read(&package.manifest_path)?,
+        root_manifest: (*root != folder)
+            .then(|| Manifest::read(&root.join("Cargo.toml")))
+            .transpose()?,
+    };
+    changes.add_api(&root.join(API), &folder)?;
+    let source = changes.add_example(package, example)?;
+    changes.leave_out_of_package(&source)?;
 
-    let copy = workspace.workspace_root.join(API);
-    let declared = ["dependencies", "dev-dependencies"].iter().any(|table| {
-        manifest
-            .get(table)
-            .and_then(|table| table.get(API))
-            .is_some()
-    });
-    if !declared {
-        add_dependency(
-            &mut manifest,
-            &pathdiff::diff_paths(&copy, &folder).unwrap_or(copy.clone()),
-        )?;
+    // The manifest comes last, so that the crate still builds if anything before it fails.
+    let manifests = changes.root_manifest.into_iter().chain([changes.manifest]);
+    let mut written = Vec::new();
+    for (path, text) in changes
+        .files
+        .into_iter()
+        .chain(manifests.filter_map(Manifest::changed))
+    {
+        if update(&path, text.as_bytes())? {
+            written.push(path);
+        }
     }
-    let is_ours = fs::read_to_string(copy.join("Cargo.toml"))
-        .is_ok_and(|text| text.contains(&format!("name = \"{API}\"")));
-    ensure!(
-        declared
-            || is_ours
-            || fs::read_dir(&copy).map_or(!copy.exists(), |mut files| files.next().is_none()),
-        "{} exists and is not a copy of that package: move it away",
-        plain(&copy.to_string_lossy())
-    );
-    if !declared || is_ours {
-        files.extend(API_FILES.map(|(name, text)| (copy.join(name), text.to_owned())));
+    Ok(written)
+}
+
+fn relative(path: &Path, base: &Path) -> String {
+    let path = pathdiff::diff_paths(path, base).unwrap_or(path.into());
+    path.display().to_string()
+}
+
+/// Nothing is written until all of it is known to be possible.
+struct Changes {
+    files: Vec<(PathBuf, String)>,
+    manifest: Manifest,
+    /// The workspace's, if that is another file.
+    root_manifest: Option<Manifest>,
+}
+
+impl Changes {
+    fn root(&mut self) -> &mut Manifest {
+        self.root_manifest.as_mut().unwrap_or(&mut self.manifest)
     }
 
-    let source = folder.join(format!("examples/{example}.rs"));
-    match package.example(example) {
-        Some(target) if target.is_static_library() => {}
-        Some(target) => {
-            let marked = fs::read(&target.src_path)
-                .is_ok_and(|text| String::from_utf8_lossy(&text).contains("sgx_bench_api"));
+    fn add_api(&mut self, copy: &Path, folder: &Path) -> Result<()> {
+        let tables = ["dependencies", "dev-dependencies"];
+        let is_declared = tables
+            .iter()
+            .any(|table| self.manifest.get(&[table, API]).is_some());
+        let is_ours = mentions(&copy.join("Cargo.toml"), &format!("name = \"{API}\""));
+        if is_declared && !is_ours {
+            return Ok(());
+        }
+        ensure!(
+            is_ours
+                || fs::read_dir(copy).map_or(!copy.exists(), |mut files| files.next().is_none()),
+            "{} exists and is not a copy of that package: move it away",
+            copy.display()
+        );
+        if !is_declared {
+            self.manifest
+                .add_dev_dependency(API, &relative(copy, folder))?;
+        }
+        self.files
+            .extend(API_FILES.map(|(name, text)| (copy.join(name), text.to_owned())));
+        // Otherwise the copy becomes a member, and every command with `--workspace` includes it.
+        if self.root().get(&["workspace"]).is_some() {
+            self.root().add_to_list(&["workspace", "exclude"], API)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the example's source, relative to the package.
+    fn add_example(&mut self, package: &Package, name: &str) -> Result<String> {
+        let target = package.example(name);
+        let usual = package.folder().join(format!("examples/{name}.rs"));
+        let source = target.map_or(usual, |target| target.src_path.clone());
+        let is_library = target.is_some_and(|target| target.is_static_library());
+        if source.symlink_metadata().is_err() {
+            self.files.push((source.clone(), BENCHMARK.into()));
+        } else {
             ensure!(
-                marked,
-                "the crate already has an example named `{example}` that holds no benchmark: choose \
+                is_library || mentions(&source, "sgx_bench_api"),
+                "the crate already has an example named `{name}` that holds no benchmark: choose \
                  another name with --example"
             );
-            add_example(&mut manifest, example)?;
         }
-        None => {
-            if source.symlink_metadata().is_err() {
-                files.push((source, BENCHMARK.into()));
-            }
-            add_example(&mut manifest, example)?;
+        let source = relative(&source, package.folder());
+        let table = self.manifest.example(name)?;
+        if !is_library {
+            table["crate-type"] = value(Array::from_iter(["staticlib"]));
+        }
+        // Without it, Cargo before 1.80 refuses a package that lacks the file.
+        table["path"].or_insert(value(&source));
+
+        // In edition 2015, the first [[example]] turns off the search for others.
+        let is_ours = |other: &str| {
+            let target = package.example(other);
+            other == name
+                || target.is_some_and(|target| mentions(&target.src_path, "sgx_bench_api"))
+        };
+        if package.edition == "2015"
+            && self
+                .manifest
+                .targets("example")
+                .all(|(name, _)| is_ours(name))
+        {
+            self.manifest.document["package"]["autoexamples"].or_insert(value(true));
+        }
+        Ok(source)
+    }
+
+    /// A published crate loses its path dependencies, so the example would not compile there.
+    fn leave_out_of_package(&mut self, source: &str) -> Result<()> {
+        let (list, pattern) = match self.manifest.get(&["package", "include"]) {
+            Some(_) => ("include", format!("!/{source}")),
+            None => ("exclude", format!("/{source}")),
+        };
+        match self.manifest.get(&["package", list, "workspace"]) {
+            Some(_) => self
+                .root()
+                .add_to_list(&["workspace", "package", list], &pattern),
+            None => self.manifest.add_to_list(&["package", list], &pattern),
         }
     }
-    // The manifest comes last, so that the crate still builds if anything before it fails.
-    if manifest.to_string() != unchanged {
-        files.push((
-            package.manifest_path.clone(),
-            in_style_of(&original, manifest.to_string()),
-        ));
-    }
-
-    files.retain(|(path, text)| !fs::read(path).is_ok_and(|present| present == text.as_bytes()));
-    for (path, text) in &files {
-        let permissions = fs::metadata(path).map(|file| file.permissions());
-        atomic::write(path, text)?;
-        if let Ok(permissions) = permissions {
-            fs::set_permissions(path, permissions)?;
-        }
-    }
-    Ok(files.into_iter().map(|(path, _)| path).collect())
-}
-
-/// toml_edit keeps everything but the byte-order mark and the line endings.
-fn in_style_of(original: &str, mut text: String) -> String {
-    if original.contains("\r\n") {
-        text = text.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    if original.starts_with('\u{FEFF}') && !text.starts_with('\u{FEFF}') {
-        text.insert(0, '\u{FEFF}');
-    }
-    text
-}
-
-/// A table for the end of the manifest. Comments that end the file stay where they are, above it.
-fn new_table(manifest: &mut DocumentMut) -> Table {
-    let mut table = Table::new();
-    let comments = manifest.trailing().as_str().unwrap_or_default().trim_end();
-    if !comments.is_empty() {
-        table.decor_mut().set_prefix(format!("{comments}\n\n"));
-        manifest.set_trailing("");
-    }
-    table
-}
-
-fn add_dependency(manifest: &mut DocumentMut, path: &Path) -> Result<()> {
-    if !manifest.contains_key("dev-dependencies") {
-        manifest["dev-dependencies"] = new_table(manifest).into();
-    }
-    let path = path
-        .to_str()
-        .context("the workspace's path is not valid UTF-8")?;
-    let table = manifest["dev-dependencies"].as_table_like_mut();
-    let table = table.context("`dev-dependencies` in Cargo.toml is not a table")?;
-    table.insert(API, value(InlineTable::from_iter([("path", path)])));
-    Ok(())
-}
-
-fn add_example(manifest: &mut DocumentMut, name: &str) -> Result<()> {
-    let kinds = || Value::from(Array::from_iter(["staticlib"]));
-    let examples = manifest.get("example");
-    let names = (0..).map_while(|index| examples?.get(index));
-    let place = names
-        .map(|example| example.get("name")?.as_str())
-        .position(|found| found == Some(name));
-    if let Some(index) = place {
-        manifest["example"][index]["crate-type"] = value(kinds());
-        return Ok(());
-    }
-
-    let fields = [("name", Value::from(name)), ("crate-type", kinds())];
-    let mut table = match examples {
-        None => new_table(manifest),
-        Some(_) => Table::new(),
-    };
-    match manifest
-        .entry("example")
-        .or_insert(ArrayOfTables::new().into())
-    {
-        Item::ArrayOfTables(examples) => {
-            table.extend(fields);
-            examples.push(table);
-        }
-        Item::Value(Value::Array(examples)) => examples.push(InlineTable::from_iter(fields)),
-        _ => bail!("`example` in Cargo.toml is not a list of tables"),
-    }
-    Ok(())
 }
