@@ -70,6 +70,9 @@ enum Command {
 
 /// The `sgx-bench` program.
 pub fn main() -> ExitCode {
+    if let Some(status) = sgx_bench_cargo::serve_as_tool() {
+        return status;
+    }
     exit_status(|| match Command::try_parse()? {
         Command::Run(command) => command.execute(),
         Command::List(command) => command.execute(),
