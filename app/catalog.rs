@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use sgx_bench_harness::{Catalog, Filter, Scope, Selection};
+use sgx_bench_harness::{Filter, Scope, Selection, Stage};
 use sgx_bench_runtimes::{Assets, Backend, Programs};
 use sgx_bench_user_code::link::Parts;
 
@@ -39,7 +39,7 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
         helper: built!("sgx-bench-helper"),
         minimal: built!("sgx-bench-minimal"),
         worker: built!("sgx-bench-worker"),
-        guest: built!("sgx-bench-guest.wasm"),
+        module: built!("sgx-bench-module.wasm"),
         #[cfg(feature = "wamr")]
         wamr: Some(built!("sgx-bench-wamr")),
         #[cfg(not(feature = "wamr"))]
@@ -72,12 +72,5 @@ pub fn own_build() -> user_code::Build {
 }
 
 pub fn select(scope: &Scope, filter: &Filter) -> Result<Selection> {
-    Selection::new(&catalog(), scope, filter)
-}
-
-fn catalog() -> Catalog {
-    Catalog {
-        assets: &ASSETS,
-        families: benches::FAMILIES,
-    }
+    Stage::new(&ASSETS, scope)?.select(filter, |suite| suite.add_families(benches::FAMILIES))
 }

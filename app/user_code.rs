@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::time::{ClockId, clock_gettime};
 use sgx_bench_cargo::cargo;
-use sgx_bench_harness::{Filter, Scope, Selection, Stage, rounds};
+use sgx_bench_harness::{Filter, Scope, Selection, Stage};
 use sgx_bench_machine::{Mode, available_memory_bytes};
 use sgx_bench_outside::programs::OWN_IMAGE;
 use sgx_bench_process::streams::{tell, warn};
@@ -100,7 +101,6 @@ impl Options {
     ) -> Result<Selection> {
         let stage = Stage::new(build.assets, scope)?;
         let folder = stage.runtimes.scratch.path();
-        sgx_bench_outside::user_code::find_in(folder);
         let surroundings = surroundings()?;
         let select = |plan: &Plan| {
             stage.select(filter, |suite| {
@@ -115,10 +115,6 @@ impl Options {
                 });
             })
         };
-        if rounds::is_round() {
-            return select(&Plan::read(folder)?);
-        }
-
         if timeout.is_some() {
             self.check()?;
         }
@@ -138,7 +134,8 @@ impl Options {
             let mut cases = listed.chosen.iter().map(|chosen| &chosen.case);
             let size = benchmark.size;
             if cases.any(|case| {
-                case.workload == benchmark.entry.name && case.size.map(|(size, _)| size) == size
+                case.name.workload == benchmark.entry.name
+                    && case.name.size.map(|(size, _)| size) == size
             }) {
                 let outcome = probe::probe(
                     folder,
@@ -150,7 +147,6 @@ impl Options {
                 benchmark.outcome = Some(outcome);
             }
         }
-        plan.write(folder)?;
         let mut selection = select(&plan)?;
         selection
             .facts
@@ -226,6 +222,8 @@ fn surroundings() -> Result<Arguments> {
         .write(true)
         .open("/dev/null")
         .context("cannot open /dev/null")?;
+    // The rounds inherit it.
+    fcntl(&discard, FcntlArg::F_SETFD(FdFlag::empty()))?;
     let since_boot = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     Ok(Arguments {

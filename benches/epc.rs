@@ -35,9 +35,11 @@ fn touch(suite: &mut Suite) {
     sizes.sort_unstable();
     sizes.dedup();
 
+    if let Some(shortfall) = &sweeps.shortfall {
+        suite.warn(shortfall);
+    }
     let mut group = suite.benchmark_group("epc_touch");
     group.block_time(BLOCK).store_bypass().never_gates();
-    group.warning = sweeps.shortfall;
     for (variant, order, role) in [
         ("sequential", Order::Sequential, Role::SequentialAccess),
         ("random", Order::Random, Role::RandomAccess),
@@ -70,21 +72,23 @@ fn lifecycle(suite: &mut Suite) {
     case.shape(Shape::Fresh { operations, timed })
         .role(Role::Lifecycle);
     case.note("The runtime's own memory, or a worker's start, comes on top of the buffer that both sides have.");
-    case.working_set_bytes = Some(bytes);
-    (case.needs.static_buffer, case.needs.own_process) = (true, true);
+    case.detail(move |result, _| result.working_set_bytes = Some(bytes));
+    case.trial.needs.static_buffer = true;
+    case.trial.needs.own_process = true;
 }
 
 fn paging(suite: &mut Suite) {
     let Some(epc_bytes) = suite.sweeps.emulated_epc_bytes else {
         return;
     };
+    let brief = suite.sweeps.brief;
     let mut group = suite.benchmark_group("epc_paging");
     group
         .only(Only::InProcess)
         .role(Role::RandomAccess)
         .block_time(BLOCK)
         .never_gates();
-    group.needs.emulated_epc_bytes = Some(epc_bytes);
+    group.trial.needs.emulated_epc_bytes = Some(epc_bytes);
     for bytes in [1, 2, 4, 8, 16].map(|quarters| epc_bytes / 4 * quarters) {
         let case = group
             .bench(Touch::Again(bytes, Order::Random))
@@ -96,8 +100,9 @@ fn paging(suite: &mut Suite) {
         } else {
             // Once the pages that the set-up left in the EPC have been touched, every touch faults. So a
             // part of a pass costs the same for each page as a whole one, which would take seconds.
-            case.warm_up_operations = pages(epc_bytes);
-            case.slow = bytes > (2 * epc_bytes).max(64 * MIB);
+            case.trial.warm_up_operations = pages(epc_bytes);
+            let slow = bytes > (2 * epc_bytes).max(64 * MIB);
+            case.skip_if(brief && slow, "it takes too long for --quick");
         }
     }
 }

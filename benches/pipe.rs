@@ -7,9 +7,9 @@ use sgx_bench_record::Measurement;
 use sgx_bench_report::estimate::Range;
 use sgx_bench_report::findings::phrases::{against_native, ends, list, rate, size};
 use sgx_bench_report::findings::{Crossing, Rate, Results, Topic, advice};
-use sgx_bench_runtimes::pipe::{Piped, Placement, Reading};
+use sgx_bench_runtimes::Capabilities;
+use sgx_bench_runtimes::pipe::{Piped, Placement};
 use sgx_bench_text::units;
-use sgx_bench_workloads::pipe::Pipe;
 
 /// Long enough to fill the pipe, so that what one side leaves in it costs the other little.
 const BLOCK: Duration = Duration::from_millis(2);
@@ -17,15 +17,20 @@ const SIZES: [u64; 6] = [16, 32, 64, 4 * KIB, 64 * KIB, 128 * KIB];
 
 pub fn benchmarks(suite: &mut Suite) {
     let one_cpu = suite.sweeps.cpus < 2;
-    let write = |bytes, placement| {
-        Piped::new(Reading::Messages(bytes), placement, move |pipe| {
-            pipe.write(bytes)
-        })
+    let write = |bytes, placement| Piped {
+        bytes: Some(bytes),
+        placement,
     };
-    let round_trip = |placement| Piped::new(Reading::Echo, placement, Pipe::round_trip);
+    let round_trip = |placement| Piped {
+        bytes: None,
+        placement,
+    };
 
     let mut group = suite.benchmark_group("pipe_write");
-    group.block_time(BLOCK).shares_cpu(one_cpu);
+    group
+        .uses(Capabilities::PIPE)
+        .block_time(BLOCK)
+        .shares_cpu(one_cpu);
     for bytes in SIZES {
         group
             .bench(write(bytes, Placement::OtherCpu))
@@ -39,7 +44,11 @@ pub fn benchmarks(suite: &mut Suite) {
     }
 
     let mut group = suite.benchmark_group("pipe_round_trip");
-    group.block_time(BLOCK).shares_cpu(one_cpu).tails();
+    group
+        .uses(Capabilities::PIPE)
+        .block_time(BLOCK)
+        .shares_cpu(one_cpu)
+        .tails();
     group.bench(round_trip(Placement::OtherCpu));
     group
         .bench_function("steady", round_trip(Placement::WritersCpu))

@@ -34,7 +34,7 @@ pub fn benchmarks(suite: &mut Suite) {
         .shape(creation(Phases::Opening))
         .role(Role::Creation)
         .unpinned();
-    case.needs.own_process = true;
+    case.trial.needs.own_process = true;
 
     let mut group = suite.benchmark_group("enclave_create");
     group

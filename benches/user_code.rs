@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use sgx_bench_harness::{Case, Suite};
-use sgx_bench_record::SizeUnit;
-use sgx_bench_runtimes::Linked;
+use sgx_bench_record::{SizeUnit, Status};
+use sgx_bench_runtimes::{Linked, Place};
 use sgx_bench_text::{plain, units};
 use sgx_bench_user_code::probe::Usage;
 use sgx_bench_user_code::{Benchmark, Plan};
@@ -37,20 +37,25 @@ pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_b
             .block_time(BLOCK)
             .tails()
             .store_bypass();
-        case.bytes_per_operation = entry.bytes(*size);
+        let bytes = entry.bytes(*size);
+        case.detail(move |result, _| result.bytes_per_operation = bytes);
         let unit = if entry.sizes_are_bytes() {
             SizeUnit::Bytes
         } else {
             SizeUnit::Items
         };
-        case.size = size.map(|size| (size, unit));
+        case.name.size = size.map(|size| (size, unit));
         // A crash then takes no other benchmark with it, and each starts with fresh statics.
-        case.needs.own_process = true;
-        case.needs.emulated_epc_bytes = epc_bytes;
-        case.gates = epc_bytes.is_none();
+        case.trial.needs.own_process = true;
+        case.trial.needs.emulated_epc_bytes = epc_bytes;
+        if epc_bytes.is_some() {
+            case.never_gates();
+        }
         match &benchmark.outcome {
             Some(Ok(usage)) => fit(case, usage, plan),
-            Some(Err(cause)) => case.failure = Some(cause.clone()),
+            Some(Err(cause)) => {
+                case.stop(None, Status::Failed, cause);
+            }
             None => {}
         }
     }
@@ -58,19 +63,25 @@ pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_b
 
 /// Sets what follows from how the benchmark ran natively.
 fn fit(case: &mut Case, usage: &Usage, plan: &Plan) {
-    case.needs.linked = Some(Linked {
+    case.trial.needs.linked = Some(Linked {
         heap_bytes: plan.heap_bytes(usage),
         stack_bytes: plan.stack_bytes,
     });
-    case.working_set_bytes = Some(usage.working_set_bytes);
-    case.enclave_note = library_note(usage);
+    let (working_set_bytes, note) = (usage.working_set_bytes, library_note(usage));
+    case.detail(move |result, benchmark| {
+        result.working_set_bytes = Some(working_set_bytes);
+        if benchmark.runtime.place() == Place::Enclave && result.status == Status::Ok {
+            result.notes.extend(note.clone());
+        }
+    });
     if let Some(epc_bytes) = case
+        .trial
         .needs
         .emulated_epc_bytes
         .filter(|&bytes| bytes < usage.peak_bytes)
     {
         // Until then, the EPC holds the set-up's last pages and not those that the operations use.
-        case.warm_up_operations = (epc_bytes / PAGE_BYTES as u64).min(usage.operations);
+        case.trial.warm_up_operations = (epc_bytes / PAGE_BYTES as u64).min(usage.operations);
     }
     if let Some(native) = usage.result.clone() {
         case.check(move |answer| same_result(&native, answer));

@@ -1,4 +1,4 @@
-//! The worker, the helper, the minimal program, the WebAssembly guest and, if asked for, WAMR.
+//! The worker, the helper, the minimal program, the WebAssembly module and, if asked for, WAMR.
 
 use std::path::Path;
 
@@ -37,18 +37,18 @@ pub fn build(cargo: &Cargo, libcrypto: &Path, out_dir: &Path) -> Result<()> {
             .context("cannot build WAMR, which needs cmake and libclang")?;
         std::fs::copy(folder.join(name), out_dir.join(name))?;
     }
-    assemble_guest(out_dir)
+    assemble_module(out_dir)
 }
 
-fn assemble_guest(out_dir: &Path) -> Result<()> {
+fn assemble_module(out_dir: &Path) -> Result<()> {
     let mut fields = String::new();
     // The first holds the imports, which must lead.
     for part in ["protocol", "workloads", "touch", "periodic"] {
-        fields += &std::fs::read_to_string(format!("crates/worker/guest/{part}.wat"))?;
+        fields += &std::fs::read_to_string(format!("crates/worker/module/{part}.wat"))?;
     }
     let module = wat::parse_str(format!("(module\n{fields})"))?;
     Ok(std::fs::write(
-        out_dir.join("sgx-bench-guest.wasm"),
+        out_dir.join("sgx-bench-module.wasm"),
         module,
     )?)
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use mocks::{assert_mentions, assert_paired, assert_skipped, named, quick, script, with_tools};
 use serde_json::{Value, json};
-use sgx_bench_runtimes::pipe::Reading;
+use sgx_bench_outside::pipe::Reading;
 use sgx_bench_worker::protocol::Request;
 use support::{Ran, TestDir, on_path, result, skipped};
 
@@ -105,7 +105,7 @@ fn measures(runtime: &str, ids: &[&str], others: &str) -> Value {
 }
 
 #[track_caller]
-fn runs_the_guest(runtime: &str) {
+fn runs_the_module(runtime: &str) {
     let ids = [
         "host_call/RUNTIME",
         "runtime_start/RUNTIME",
@@ -113,7 +113,7 @@ fn runs_the_guest(runtime: &str) {
         "epc_touch/random/RUNTIME/4194304",
     ];
     let record = measures(runtime, &ids, "spawn_posix");
-    assert_skipped(result(&record, &format!("spawn_posix/{runtime}")), "guest");
+    assert_skipped(result(&record, &format!("spawn_posix/{runtime}")), "module");
     assert_eq!(named(&record["runtimes"], runtime)["kind"], "interpreter");
 }
 
@@ -352,17 +352,17 @@ fn real_occlum_spawns_but_does_not_fork() {
 }
 
 #[test]
-fn real_iwasm_runs_the_guest() {
+fn real_iwasm_runs_the_module() {
     if !on_path("iwasm") {
         return skipped("iwasm is not installed");
     }
-    runs_the_guest("iwasm");
+    runs_the_module("iwasm");
 }
 
 #[test]
-fn embedded_wamr_runs_the_guest() {
+fn embedded_wamr_runs_the_module() {
     if cfg!(feature = "wamr") {
-        return runs_the_guest("wamr");
+        return runs_the_module("wamr");
     }
     TestDir::new()
         .run(&["list", "--runtime", "wamr"])

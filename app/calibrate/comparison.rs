@@ -34,12 +34,7 @@ impl Bench<'_> {
         let time = Pace::new(self.quick)
             .measuring
             .max(Duration::from_millis(300));
-        Pair::measure(
-            benchmark,
-            benchmark.baseline(),
-            self.selection.runtimes.scratch.path(),
-            time,
-        )
+        Pair::measure(benchmark, self.selection.runtimes.scratch.path(), time)
     }
 
     pub fn median_ns(&self, id: &str) -> Result<f64> {

@@ -1,11 +1,8 @@
 //! `cargo bench`: the options of `run`, and Criterion's flags beside them.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
-use sgx_bench_harness::rounds::Action;
 use sgx_bench_harness::{Filter, NoMatch};
 
 use super::outcome::Outcome;
@@ -111,7 +108,7 @@ pub fn execute() -> Result<Outcome> {
     };
     let (testing, exact) = (given("test") || !given("bench"), given("exact"));
     let outcome = with_selection(
-        &options.scope,
+        &options.scope(),
         &Filter {
             pattern: filter,
             exact,
@@ -121,8 +118,7 @@ pub fn execute() -> Result<Outcome> {
             if given("list") {
                 list(selection, ": benchmark")
             } else if testing {
-                run::once::each(selection, Action::Try, Duration::ZERO, settings.timeout)
-                    .map(Outcome::finding_if)
+                run::once::test(selection, &settings).map(Outcome::finding_if)
             } else if let Some(name) = value("load-baseline") {
                 run::pages::from_baseline(selection, &settings, &home, &name)
                     .map(|()| Outcome::Fine)

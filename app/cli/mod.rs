@@ -20,7 +20,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use nix::errno::Errno;
 
-use sgx_bench_harness::criterion;
+use sgx_bench_harness::{criterion, rounds};
 use sgx_bench_process::interrupt::{self, Interrupted};
 use sgx_bench_process::streams::tell;
 
@@ -106,6 +106,8 @@ fn exit_status(command: impl FnOnce() -> Result<Outcome>) -> ExitCode {
     sgx_bench_process::child::keep_exit_statuses();
     let outcome = if criterion::is_this_process() {
         criterion::serve().map(|()| Outcome::Fine)
+    } else if rounds::is_this_process() {
+        rounds::serve(&crate::catalog::ASSETS).map(|()| Outcome::Fine)
     } else {
         command()
     };

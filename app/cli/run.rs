@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use sgx_bench_harness::rounds::{self, Action};
 use sgx_bench_harness::{Filter, Pace, Selection};
-use sgx_bench_process::interrupt;
 use sgx_bench_process::streams::print;
+use sgx_bench_process::{cpus, interrupt};
+use sgx_bench_text::plain;
 
 use super::outcome::Outcome;
 use super::values::{seconds, time_above_zero};
@@ -68,10 +68,16 @@ pub struct Options {
     timeout: Option<Duration>,
 
     #[command(flatten)]
-    pub scope: Scope,
+    scope: Scope,
 }
 
 impl Options {
+    pub fn scope(&self) -> Scope {
+        let mut scope = self.scope.clone();
+        scope.suite.sweeps.brief = self.quick;
+        scope
+    }
+
     fn timeout(&self) -> Duration {
         let worker = self.scope.suite.choice.workers.worker_timeout;
         self.timeout.unwrap_or(
@@ -102,10 +108,7 @@ impl Options {
     /// Measures, or profiles.
     pub fn execute(&self, selection: &Selection, settings: &Settings) -> Result<Outcome> {
         let failed = match self.profile_time {
-            Some(time) => {
-                let folder = settings.out.clone().unwrap_or_else(run::default_folder);
-                run::once::each(selection, Action::Profile(folder), time, self.timeout())
-            }
+            Some(time) => run::once::profile(selection, settings, time),
             None => run::run(selection, settings),
         };
         failed.map(Outcome::finding_if)
@@ -123,32 +126,30 @@ pub struct Scope {
     pub own: user_code::Options,
 }
 
-/// Makes the selection and hands it to `command`, unless this process has been started for a round.
-/// A command that only lists gives no `timeout`.
+/// Makes the selection and hands it to `command`. A command that only lists gives no `timeout`.
 pub fn with_selection(
     scope: &Scope,
     filter: &Filter,
     timeout: Option<Duration>,
     command: impl FnOnce(&Selection) -> Result<Outcome>,
 ) -> Result<Outcome> {
-    let select = || match scope.own.is_given() {
+    interrupt::catch()?;
+    let selection = match scope.own.is_given() {
         true => scope
             .own
-            .select(&catalog::own_build(), &scope.suite, filter, timeout),
-        false => catalog::select(&scope.suite, filter),
+            .select(&catalog::own_build(), &scope.suite, filter, timeout)?,
+        false => catalog::select(&scope.suite, filter)?,
     };
-    if rounds::is_round() {
-        return rounds::serve(&select()?).map(|()| Outcome::Fine);
-    }
-    interrupt::catch()?;
-    command(&select()?)
+    // Only now, so that building a user's code has all CPUs.
+    cpus::confine()?;
+    command(&selection)
 }
 
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         let Self { filter, options } = self;
         with_selection(
-            &options.scope,
+            &options.scope(),
             &Filter::new(filter.as_deref()),
             Some(options.timeout()),
             |selection| options.execute(selection, &options.settings()),
@@ -182,6 +183,6 @@ pub fn list(selection: &Selection, suffix: &str) -> Result<Outcome> {
     let lines = selection
         .chosen
         .iter()
-        .map(|benchmark| format!("{}{suffix}\n", benchmark.id));
+        .map(|benchmark| format!("{}{suffix}\n", plain(&benchmark.id)));
     print(lines.collect::<String>()).map(|()| Outcome::Fine)
 }

@@ -100,7 +100,7 @@ impl Plan {
 
     pub fn needs(&self, place: Place) -> Needs {
         let threads = match place {
-            Place::InProcess => self.threads.len() as u32,
+            Place::Native | Place::Enclave => self.threads.len() as u32,
             Place::Worker => 1,
         };
         let entries = self.samples_per_call().or(self.buckets).unwrap_or(0);

@@ -36,8 +36,7 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     );
     let mut record = setup::record(selection, settings.pace.quick)?;
     record.warnings.iter().for_each(warn);
-    let home = settings.out.clone().unwrap_or_else(default_folder);
-    create_folder(&home)?;
+    let home = settings.home(selection)?;
     pages::check(selection, settings, &home)?;
     let mut outputs = Outputs::claim(home, settings.record.clone())?;
     record.criterion_dir = Some(outputs.criterion_dir_from_record());
@@ -87,7 +86,7 @@ fn measure(
     record: &mut Record,
     outputs: &Outputs,
 ) -> Result<()> {
-    let mut process = RoundProcess::new(selection.runtimes.scratch.path(), settings.timeout);
+    let mut process = RoundProcess::new(&selection.runtimes, settings.timeout);
     let (mut rounds, mut saved) = (Rounds::new(selection.rows(), settings.pace), Instant::now());
     let mut save = |rounds: &Rounds| {
         if saved.elapsed() > SAVING_INTERVAL {

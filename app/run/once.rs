@@ -1,48 +1,60 @@
 //! Running each benchmark once without a record: to test it, or to profile it.
 
+use std::fs;
 use std::time::Duration;
 
-use anyhow::Result;
-use sgx_bench_harness::Selection;
-use sgx_bench_harness::rounds::{Action, Executor, Reply, Request, RoundProcess};
+use anyhow::{Context, Result};
+use sgx_bench_harness::rounds::{Action, Executor, Reply, Report, RoundProcess};
+use sgx_bench_harness::{Benchmark, Selection, criterion};
 use sgx_bench_process::streams::{print, tell};
 use sgx_bench_text::plain;
 
-use super::setup;
+use super::{Settings, create_folder, setup};
 
 /// Returns whether any benchmark failed.
-pub fn each(
+pub fn test(selection: &Selection, settings: &Settings) -> Result<bool> {
+    each(selection, settings, Action::Try, |benchmark, _| {
+        Ok(format!("{}: ok", benchmark.id))
+    })
+}
+
+/// Returns whether any benchmark failed.
+pub fn profile(selection: &Selection, settings: &Settings, time: Duration) -> Result<bool> {
+    each(
+        selection,
+        settings,
+        Action::Profile(time),
+        |benchmark, report| {
+            let folder = criterion::folder(benchmark, &settings.home(selection)?).join("profile");
+            let path = folder.join("flamegraph.svg");
+            create_folder(&folder)?;
+            fs::write(&path, report.flamegraph.unwrap_or_default())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            Ok(format!("Flamegraph: {}", path.display()))
+        },
+    )
+}
+
+/// `finish` gives the line that is printed for a benchmark that has run.
+fn each(
     selection: &Selection,
+    settings: &Settings,
     action: Action,
-    measuring: Duration,
-    timeout: Duration,
+    finish: impl Fn(&Benchmark, Report) -> Result<String>,
 ) -> Result<bool> {
     setup::record(selection, true)?;
-    let (mut process, mut failed) = (
-        RoundProcess::new(selection.runtimes.scratch.path(), timeout),
-        false,
-    );
+    let mut process = RoundProcess::new(&selection.runtimes, settings.timeout);
+    let mut failed = false;
     for benchmark in &selection.chosen {
         let id = &benchmark.id;
-        let request = Request {
-            id: id.clone(),
-            action: action.clone(),
-            warm_up: Duration::ZERO,
-            measuring,
-        };
-        match process.ask(&request)? {
+        match process.ask(&[benchmark], action)? {
+            Reply::Done(report) => print(plain(&finish(benchmark, *report)?))?,
+            Reply::Skipped(reason) => print(plain(&format!("{id}: skipped: {reason}")))?,
             Reply::Failed(reason) => {
                 tell(format_args!("{id} failed: {reason}"));
                 failed = true;
             }
-            Reply::Skipped(reason) => print(format_args!("{id}: skipped: {}", plain(&reason)))?,
-            Reply::Profiled(path) => print(format_args!(
-                "Flamegraph: {}",
-                plain(&path.to_string_lossy())
-            ))?,
-            _ => print(format_args!("{id}: ok"))?,
         }
     }
-    process.end_round();
     Ok(failed)
 }

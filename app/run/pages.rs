@@ -30,7 +30,7 @@ fn analyse(settings: &Settings, home: &Path, entries: &[Entry]) -> Result<()> {
 }
 
 fn has_baseline(benchmark: &Benchmark, home: &Path, name: &str) -> bool {
-    benchmark.criterion_folder(home).join(name).is_dir()
+    criterion::folder(benchmark, home).join(name).is_dir()
 }
 
 /// Refuses, before anything is measured, what Criterion would refuse afterwards.
@@ -41,9 +41,8 @@ pub fn check(selection: &Selection, settings: &Settings, home: &Path) -> Result<
     for benchmark in &selection.chosen {
         criterion::remove_empty_baselines(benchmark, home);
         // A worker shows only in a round which workloads it lacks.
-        let surely_runs = benchmark.runtime.place() == Place::InProcess
-            && benchmark.refusal().is_none()
-            && !(settings.pace.quick && benchmark.case.slow);
+        let surely_runs =
+            benchmark.runtime.place() != Place::Worker && benchmark.refusal().is_none();
         if let Some(name) = settings.required_baseline.as_ref().filter(|_| surely_runs) {
             ensure!(
                 has_baseline(benchmark, home, name),

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sgx_bench_harness::Pace;
+use anyhow::Result;
+use sgx_bench_harness::{Pace, Selection};
+
+use super::{create_folder, default_folder};
 
 pub struct Settings {
     pub pace: Pace,
@@ -14,4 +17,13 @@ pub struct Settings {
     pub criterion_flags: Option<Vec<String>>,
     /// The baseline of Criterion's that must exist for every benchmark.
     pub required_baseline: Option<String>,
+}
+
+impl Settings {
+    /// The folder of the run's files. It exists afterwards.
+    pub fn home(&self, selection: &Selection) -> Result<PathBuf> {
+        let chosen = self.out.clone().or_else(|| selection.folder.clone());
+        let home = chosen.unwrap_or_else(default_folder);
+        create_folder(&home).map(|()| home)
+    }
 }

@@ -1,5 +1,6 @@
 //! The facts of the machine, the build and the runtimes, as a record holds them.
 
+use std::rc::Rc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -11,32 +12,20 @@ use sgx_bench_harness::Selection;
 use sgx_bench_harness::tails::clock_ns;
 use sgx_bench_process::{cpus, interrupt};
 use sgx_bench_runtimes::Backend;
-use sgx_bench_runtimes::{NATIVE, Runtime};
+use sgx_bench_runtimes::{Place, Runtime};
 
 /// Packages and signs all that the selection needs, once for all rounds, and returns a record without results.
 pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
     // Pinned, so that the NUMA node is the one on which the run measures.
     let facts = cpus::Pinned::home().map(|_pinned| Facts::collect())?;
     let mut warnings = facts.warnings();
-    warnings.extend(
-        selection
-            .chosen
-            .iter()
-            .find_map(|benchmark| benchmark.case.warning.clone()),
-    );
-    let in_use = selection
-        .chosen
-        .iter()
-        .flat_map(|benchmark| [&benchmark.runtime].into_iter().chain(&benchmark.baseline));
-    let in_use: Vec<_> = in_use
-        .map(|runtime| runtime.name())
-        .chain([NATIVE])
-        .collect();
+    warnings.extend(selection.warnings.iter().cloned());
+    let rows = selection.rows();
     let runtimes = selection
         .runtimes
         .all
         .iter()
-        .filter(|runtime| in_use.contains(&runtime.name()));
+        .filter(|runtime| rows.iter().any(|row| Rc::ptr_eq(&row.runtime, runtime)));
     let runtimes = runtimes.map(|runtime| {
         describe(&**runtime, selection).with_context(|| format!("cannot run {}", runtime.name()))
     });
@@ -49,7 +38,7 @@ pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
         {
             interrupt::check()?;
             // An image that cannot be signed fails its own benchmarks later, with the cause.
-            let _ = benchmark.runtime.stage(&benchmark.case.needs);
+            let _ = benchmark.runtime.stage(&benchmark.case.trial.needs);
         }
     }
     Ok(Record {
@@ -72,12 +61,12 @@ fn describe(runtime: &dyn Runtime, selection: &Selection) -> Result<RuntimeInfo>
     let needs = selection
         .chosen
         .iter()
-        .map(|benchmark| &benchmark.case.needs);
+        .map(|benchmark| &benchmark.case.trial.needs);
     let linked = needs.filter_map(|needs| Some((needs.linked?.heap_bytes, needs)));
     if let Some((_, needs)) = linked.max_by_key(|(heap_bytes, _)| *heap_bytes) {
         info.settings.extend(runtime.settings(needs)?);
     }
-    if runtime.name() == NATIVE {
+    if runtime.place() == Place::Native {
         let facts = selection.facts.iter();
         info.settings
             .extend(facts.map(|(name, fact)| (name.to_string(), fact.as_str().into())));

@@ -13,7 +13,7 @@ use sgx_bench_series::trend::{MIN_ROUNDS, Trend, Verdict};
 use crate::run::{self, default_folder};
 use progress::Progress;
 use sgx_bench_harness::Selection;
-use sgx_bench_harness::rounds::{Action, Executor, Reply, Request, RoundProcess};
+use sgx_bench_harness::rounds::{Action, Executor, Reply, RoundProcess};
 use sgx_bench_harness::{Benchmark, Shape};
 use sgx_bench_process::interrupt;
 use sgx_bench_process::streams::{print, tell, warn};
@@ -61,10 +61,15 @@ pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
 
     let (start, mut progress, mut failed) = (Instant::now(), Progress::default(), false);
     let (mut warned, earlier) = (false, log.rounds());
-    let mut process = RoundProcess::new(selection.runtimes.scratch.path(), settings.timeout);
+    let mut process = RoundProcess::new(&selection.runtimes, settings.timeout);
     loop {
         let id = &ids[log.rounds() % ids.len()];
-        match round(&mut process, id, settings.keep_enclave) {
+        let benchmark = selection.chosen.iter().find(|one| one.id == *id);
+        match round(
+            &mut process,
+            benchmark.context("it is not chosen")?,
+            settings.keep_enclave,
+        ) {
             Ok(Ok(round)) => {
                 log.append(id, &round)?;
                 let left = settings.duration.saturating_sub(start.elapsed());
@@ -121,34 +126,31 @@ fn warn_if_short(elapsed: Duration, done: usize, missing: usize, duration: Durat
 /// The round, or the reason why the benchmark is skipped.
 fn round(
     process: &mut RoundProcess,
-    id: &str,
+    benchmark: &Benchmark,
     keep_instances: bool,
 ) -> Result<Result<Round, String>> {
-    let action = Action::Soak { keep_instances };
-    let reply = process.ask(&Request {
-        id: id.into(),
-        action,
-        warm_up: Duration::ZERO,
+    let action = Action::Soak {
         measuring: MEASURING,
-    })?;
+        keep_instances,
+    };
+    let reply = process.ask(&benchmark.sides(), action)?;
     if !keep_instances {
         process.end_round();
     }
     match reply {
-        Reply::Soaked(sample, memory) => Ok(Ok(Round {
+        Reply::Done(report) => Ok(Ok(Round {
             unix_ms: SystemTime::UNIX_EPOCH
                 .elapsed()
                 .unwrap_or_default()
                 .as_millis() as u64,
-            time_ns: sample.own.median_ns,
-            twin_ns: sample.baseline.map(|baseline| baseline.median_ns),
-            resident_bytes: memory.in_use_bytes,
+            time_ns: report.sample.own.median_ns,
+            twin_ns: report.sample.baseline.map(|baseline| baseline.median_ns),
+            resident_bytes: report.memory.in_use_bytes,
             available_bytes: sgx_bench_machine::available_memory_bytes(),
-            open_descriptors: memory.open_descriptors,
+            open_descriptors: report.memory.open_descriptors,
         })),
         Reply::Skipped(reason) => Ok(Err(reason)),
         Reply::Failed(reason) => bail!(reason),
-        other => bail!("its process gave the wrong kind of reply: {other:?}"),
     }
 }
 
@@ -157,12 +159,11 @@ fn runnable(chosen: &[Benchmark], keep_enclave: bool) -> Result<Vec<String>> {
     let baselines: Vec<_> = chosen
         .iter()
         .filter(|benchmark| !benchmark.is_control())
-        .filter_map(Benchmark::baseline)
-        .map(|baseline| baseline.id)
+        .filter_map(|benchmark| Some(benchmark.baseline.as_ref()?.id.clone()))
         .collect();
     let mut ids = Vec::new();
     for benchmark in chosen.iter().filter(|one| !baselines.contains(&one.id)) {
-        let creates = keep_enclave && matches!(benchmark.case.shape, Shape::Fresh { .. });
+        let creates = keep_enclave && matches!(benchmark.case.trial.shape, Shape::Fresh { .. });
         let creates = creates.then(|| {
             "it creates an instance for each operation, so --keep-enclave has none to keep".into()
         });

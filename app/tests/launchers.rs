@@ -1,4 +1,4 @@
-//! What the command line cannot reach: the hardware runtimes without SGX, and the guest's answers.
+//! What the command line cannot reach: the hardware runtimes without SGX, and the module's answers.
 
 use std::fs;
 use std::io::Write;
@@ -137,7 +137,12 @@ fn occlum_with_edmm_starts_small_and_has_an_instance_for_each_worker() {
     let scratch = Scratch::new(&ASSETS).unwrap();
     let options = Options {
         libos_edmm: true,
-        occlum_worker: Some(scratch.write(WORKER, &[ASSETS.programs.worker]).unwrap()),
+        occlum_worker: Some(
+            scratch
+                .write(WORKER, &[ASSETS.programs.worker])
+                .unwrap()
+                .into(),
+        ),
         ..Options::default()
     };
     let body = r#"case $1 in
@@ -176,12 +181,12 @@ esac"#;
     }
 }
 
-/// Runs a check on the baseline, and on each runtime that can run the guest here.
-fn on_baseline_and_guests(check: impl Fn(&dyn Runtime)) {
+/// Runs a check on the baseline, and on each runtime that can run the module here.
+fn on_baseline_and_modules(check: impl Fn(&dyn Runtime)) {
     let mut runtimes = available(&ASSETS);
     runtimes.retain(|name| [NATIVE_WORKER, "wamr", "iwasm"].contains(&name.as_str()));
     if runtimes.len() == 1 {
-        let message = "skipped the guest: it needs the feature wamr, or iwasm";
+        let message = "skipped the module: it needs the feature wamr, or iwasm";
         writeln!(std::io::stderr(), "{message}").unwrap();
     }
     let options = Options {
@@ -209,8 +214,8 @@ fn words(bytes: &[u8]) -> Vec<u64> {
 }
 
 #[test]
-fn the_guest_gives_the_same_evidence_of_sleeps_as_the_worker() {
-    on_baseline_and_guests(|runtime| {
+fn the_module_gives_the_same_evidence_of_sleeps_as_the_worker() {
+    on_baseline_and_modules(|runtime| {
         for relative in [0, 1] {
             // In hours no wake-up is late. So many buckets take several writes.
             let arguments = [200_000, relative, 5000, 3_600_000_000_000];
@@ -234,8 +239,8 @@ fn the_guest_gives_the_same_evidence_of_sleeps_as_the_worker() {
 }
 
 #[test]
-fn the_guest_counts_and_refuses_as_the_worker_does() {
-    on_baseline_and_guests(|runtime| {
+fn the_module_counts_and_refuses_as_the_worker_does() {
+    on_baseline_and_modules(|runtime| {
         for (name, arguments) in [
             ("empty", [0, 0]),
             ("call_out", [0, 0]),
@@ -256,7 +261,7 @@ fn the_guest_counts_and_refuses_as_the_worker_does() {
             let error = answer(runtime, name, &[5], 1).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
-        if runtime.name() != NATIVE_WORKER {
+        if !runtime.is_baseline() {
             let work = Work::Task(Task::new("touch", &[8 << 30]));
             let refusal = runtime.refusal(&work, &holding(8 << 30));
             assert!(refusal.unwrap().contains("cannot grow"));

@@ -1,109 +1,151 @@
 //! A benchmark: one case in one runtime.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use sgx_bench_record::Role;
-use sgx_bench_runtimes::{NATIVE, Place, Runtime, Runtimes};
+use anyhow::{Context, Result, bail};
+use sgx_bench_record::{Measurement, Role, Status};
+use sgx_bench_runtimes::{Place, Runtime, Runtimes};
+use sgx_bench_workloads::Answer;
 
-use crate::case::{Case, Only};
+use crate::case::{Baseline, Case, Only};
+use crate::results;
+use crate::sample::Sample;
 
 #[derive(Clone)]
 pub struct Benchmark {
     pub id: String,
     pub case: Rc<Case>,
     pub runtime: Rc<dyn Runtime>,
-    /// The runtime that it is paired with.
-    pub baseline: Option<Rc<dyn Runtime>>,
+    /// The benchmark that it is paired with.
+    pub baseline: Option<Rc<Benchmark>>,
 }
 
 impl Benchmark {
-    pub fn new(
-        case: Rc<Case>,
-        runtime: Rc<dyn Runtime>,
-        baseline: Option<Rc<dyn Runtime>>,
-    ) -> Self {
+    pub fn new(case: Rc<Case>, runtime: Rc<dyn Runtime>, baseline: Option<Self>) -> Self {
         Self {
-            id: case.id(runtime.name()),
+            id: case.name.id(runtime.name()),
             case,
             runtime,
-            baseline,
+            baseline: baseline.map(Rc::new),
         }
     }
 
-    /// The case in every runtime that it applies to.
-    pub(crate) fn in_each_runtime(case: Case, runtimes: &Runtimes) -> Vec<Self> {
-        let (case, control) = (Rc::new(case.clone()), case.role == Role::Control);
-        let applies = |runtime: &&Rc<dyn Runtime>| match case.only {
-            _ if control => runtime.name() == NATIVE,
-            None => true,
-            Some(Only::InProcess) => runtime.place() == Place::InProcess,
-            Some(Only::Enclave) => runtime.place() == Place::InProcess && runtime.name() != NATIVE,
-            Some(Only::Workers) => runtime.place() == Place::Worker,
-        };
-        let benchmark = |runtime: &Rc<dyn Runtime>| {
-            let baseline = if control {
-                Some(runtime)
-            } else {
-                runtimes.baseline_of(&**runtime)
-            };
-            Self::new(
-                case.clone(),
-                runtime.clone(),
-                baseline.filter(|_| case.paired).cloned(),
-            )
-        };
-        runtimes.all.iter().filter(applies).map(benchmark).collect()
+    /// Each case in every runtime that it applies to, after its baseline.
+    pub(crate) fn of_cases(cases: Vec<Case>, runtimes: &Runtimes) -> Result<Vec<Self>> {
+        let (mut all, mut index_of) = (Vec::<Self>::new(), HashMap::new());
+        for case in cases.into_iter().map(Rc::new) {
+            for runtime in runtimes.all.iter().filter(|one| applies(&case, &***one)) {
+                let earlier = |variant| {
+                    let baseline = runtimes.baseline_of(&**runtime)?.name();
+                    let index: usize =
+                        *index_of.get(&case.name.id_of_variant(variant, baseline))?;
+                    Some(all[index].clone())
+                };
+                let baseline = match case.pairing.baseline {
+                    _ if case.role == Role::Control => {
+                        Some(Self::new(case.clone(), runtime.clone(), None))
+                    }
+                    Baseline::SameCase => earlier(case.name.variant),
+                    Baseline::WithoutVariant => earlier(None),
+                    Baseline::None => None,
+                };
+                let benchmark = Self::new(case.clone(), runtime.clone(), baseline);
+                if index_of.insert(benchmark.id.clone(), all.len()).is_some() {
+                    bail!(
+                        "the benchmark name `{}` is used twice, by yours and by one that runs beside it: rename yours",
+                        case.name.workload
+                    );
+                }
+                all.push(benchmark);
+            }
+        }
+        Ok(all)
     }
 
     pub fn is_control(&self) -> bool {
         self.case.role == Role::Control
     }
 
-    /// The benchmark that it is paired with.
-    pub fn baseline(&self) -> Option<Self> {
-        Some(Self::new(self.case.clone(), self.baseline.clone()?, None))
+    /// Itself, then its baseline if it has one.
+    pub fn sides(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.baseline.as_deref()).collect()
+    }
+
+    /// Its result as far as it is known without rounds.
+    pub fn described(&self) -> Measurement {
+        let mut result = results::described(self);
+        self.add_details(&mut result);
+        result
+    }
+
+    pub(crate) fn add_details(&self, result: &mut Measurement) {
+        for detail in &self.case.details {
+            detail(result, self);
+        }
     }
 
     /// The id of the variant that it is also paired with.
     pub fn versus_id(&self) -> Option<String> {
-        Some(
-            self.case
-                .id_with(Some(self.case.versus?), self.runtime.name()),
-        )
+        let variant = self.case.pairing.versus?;
+        let name = &self.case.name;
+        Some(name.id_of_variant(Some(variant), self.runtime.name()))
     }
 
-    /// Criterion's name for it inside its group, without the size.
-    pub(crate) fn function(&self) -> String {
-        let parts: Vec<_> = self
-            .case
-            .variant
-            .into_iter()
-            .chain([self.runtime.name()])
-            .collect();
-        parts.join("/")
+    /// The status and the reason that its family has given it in place of rounds.
+    pub(crate) fn obstacle(&self) -> Option<(Status, String)> {
+        let obstacle = self.case.obstacle.as_ref()?;
+        let holds = obstacle
+            .place
+            .is_none_or(|place| place == self.runtime.place());
+        holds.then(|| (obstacle.status, obstacle.reason.clone()))
     }
 
-    /// Criterion's folder for it, below `home`.
-    pub fn criterion_folder(&self, home: &Path) -> PathBuf {
-        // Criterion replaces slashes, and cuts a name at 64 bytes.
-        let name = |text: &str| text.replace('/', "_").chars().take(64).collect::<String>();
-        let mut folder = home
-            .join(name(&self.case.workload))
-            .join(name(&self.function()));
-        folder.extend(self.case.size.map(|(size, _)| size.to_string()));
-        folder
-    }
-
-    /// Why it cannot run, if it cannot.
+    /// Why it is skipped, if it is. A known failure is reported as one, whatever else stands in the way.
     pub fn refusal(&self) -> Option<String> {
-        // A known failure is reported as one, whatever else stands in the way.
-        if self.case.failure.is_some() {
-            return None;
+        let trial = &self.case.trial;
+        match self.obstacle() {
+            Some((Status::Failed, _)) => None,
+            Some((_, reason)) => Some(reason),
+            None => self.runtime.refusal(&trial.work, &trial.needs),
         }
-        let Case {
-            skip, work, needs, ..
-        } = &*self.case;
-        skip.clone().or_else(|| self.runtime.refusal(work, needs))
+    }
+}
+
+fn applies(case: &Case, runtime: &dyn Runtime) -> bool {
+    let place = runtime.place();
+    match case.pairing.only {
+        _ if case.role == Role::Control => place == Place::Native,
+        _ if case.pairing.baseline == Baseline::WithoutVariant && runtime.is_baseline() => false,
+        None => true,
+        Some(Only::InProcess) => place != Place::Worker,
+        Some(Only::Enclave) => place == Place::Enclave,
+        Some(Only::Workers) => place == Place::Worker,
+    }
+}
+
+/// Judges the answers in a sample of these sides, and takes them out of it.
+pub(crate) fn check_answers(sides: &[&Benchmark], sample: &mut Sample) -> Result<()> {
+    let figures = [&mut sample.own].into_iter().chain(&mut sample.baseline);
+    for (index, (side, figures)) in sides.iter().zip(figures).enumerate() {
+        for (operations, evidence) in figures.answers.drain(..) {
+            let answer = Answer {
+                operations,
+                evidence,
+            };
+            if let Some(check) = side.case.check.as_ref().filter(|_| answer.operations > 0) {
+                blame(index, check(&answer).context("wrong answer"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Says so if the failure is that of the second side.
+pub(crate) fn blame<T>(side: usize, outcome: Result<T>) -> Result<T> {
+    if side == 0 {
+        outcome
+    } else {
+        outcome.context("its baseline failed")
     }
 }

@@ -1,15 +1,58 @@
-//! A case: what is measured and how, whatever the runtime.
+//! A case: what is measured and how, whatever the runtime. Its methods are what a family says about it.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sgx_bench_record::{Role, SizeUnit};
-use sgx_bench_runtimes::{Call, Capabilities, Heap, Needs, Work};
+use sgx_bench_record::{Measurement, Role, SizeUnit, Status};
+use sgx_bench_runtimes::{Capabilities, Heap, Place, Work};
 use sgx_bench_workloads::Answer;
 
+use crate::benchmark::Benchmark;
+use crate::trial::{Lengths, Shape, Trial};
+
 /// Judges the evidence of at least one operation. The harness has already compared their number.
-pub type Check = Rc<dyn Fn(&Answer) -> Result<()>>;
+type Check = Rc<dyn Fn(&Answer) -> Result<()>>;
+/// Adds to a benchmark's result what its family knows and the rounds do not measure.
+type Detail = Rc<dyn Fn(&mut Measurement, &Benchmark)>;
+
+#[derive(Clone)]
+pub struct Case {
+    pub name: Name,
+    pub trial: Trial,
+    pub(crate) role: Role,
+    pub(crate) pairing: Pairing,
+    pub(crate) obstacle: Option<Obstacle>,
+    pub(crate) check: Option<Check>,
+    pub(crate) details: Vec<Detail>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub family: &'static str,
+    /// It may hold any characters, slashes too.
+    pub workload: String,
+    pub variant: Option<&'static str>,
+    pub size: Option<(u64, SizeUnit)>,
+}
+
+impl Name {
+    /// `workload[/variant]/runtime[/size]`.
+    pub fn id(&self, runtime: &str) -> String {
+        self.id_of_variant(self.variant, runtime)
+    }
+
+    pub(crate) fn id_of_variant(&self, variant: Option<&str>, runtime: &str) -> String {
+        let size = self.size.map(|(size, _)| size.to_string());
+        let parts = [
+            Some(&*self.workload),
+            variant,
+            Some(runtime),
+            size.as_deref(),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+    }
+}
 
 /// The runtimes in which a case means something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,72 +64,49 @@ pub enum Only {
     Workers,
 }
 
-/// How operations are grouped into the units of which a block is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// A unit is one operation, and one call into the runtime runs the whole block.
-    Loop,
-    /// A unit is one call of so many operations.
-    Calls { batch: u64 },
-    /// A unit is a pass of so many operations. An untimed pass warms each block, as the baseline has cooled
-    /// the caches.
-    Passes { operations: u64 },
-    /// A unit is one call of one operation on each of the threads that the case needs.
-    Threads,
-    /// A unit is one operation on each of those threads, and each runs its whole block in one call.
-    ThreadLoops,
-    /// A unit is a new instance that runs so many operations.
-    Fresh { operations: u64, timed: Phases },
-}
-
-/// Which parts of an instance's life are timed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phases {
-    Opening,
-    OpeningAndClosing,
-    Running,
-    /// All but checking the answer.
-    All,
-}
-
-#[derive(Clone)]
-pub struct Case {
-    pub family: &'static str,
-    pub workload: String,
-    pub variant: Option<&'static str>,
-    pub size: Option<(u64, SizeUnit)>,
-    pub work: Work,
-    pub needs: Needs,
-    pub shape: Shape,
-    pub check: Option<Check>,
-    pub role: Role,
-    pub gates: bool,
-    /// How long a block should last.
-    pub block: Duration,
-    /// Untimed operations that bring the work to its steady state, beyond those that size its blocks.
-    pub warm_up_operations: u64,
-    pub bytes_per_operation: Option<u64>,
-    pub working_set_bytes: Option<u64>,
+/// Where a case runs, and against what.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pairing {
     pub only: Option<Only>,
-    pub paired: bool,
+    pub baseline: Baseline,
     pub versus: Option<&'static str>,
-    pub tails: bool,
-    pub store_bypass: bool,
-    pub pinned: bool,
-    pub shares_cpu: bool,
-    pub skip: Option<String>,
-    /// Whether it takes too long for `--quick`.
-    pub slow: bool,
-    /// Why it fails in every runtime, where that is known before the rounds.
-    pub failure: Option<String>,
-    pub notes: Vec<String>,
-    /// A note for the enclave's result alone.
-    pub enclave_note: Option<String>,
-    pub warning: Option<String>,
 }
 
-/// What a family file says about a group or one of its benchmarks.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Baseline {
+    #[default]
+    SameCase,
+    WithoutVariant,
+    None,
+}
+
+/// Why a case gets no rounds, where that is known beforehand.
+#[derive(Clone)]
+pub(crate) struct Obstacle {
+    pub status: Status,
+    pub reason: String,
+    /// The one place in which it holds, or all.
+    pub place: Option<Place>,
+}
+
 impl Case {
+    pub fn new(family: &'static str, workload: &str, work: impl Into<Work>) -> Self {
+        Self {
+            name: Name {
+                family,
+                workload: workload.into(),
+                variant: None,
+                size: None,
+            },
+            trial: Trial::new(work.into()),
+            role: Role::Work,
+            pairing: Pairing::default(),
+            obstacle: None,
+            check: None,
+            details: Vec::new(),
+        }
+    }
+
     /// Makes an operation one call into the runtime. Otherwise one call encloses a whole block.
     pub fn one_ecall_per_operation(&mut self) -> &mut Self {
         self.batch(1)
@@ -98,13 +118,13 @@ impl Case {
     }
 
     pub fn shape(&mut self, shape: Shape) -> &mut Self {
-        self.shape = shape;
+        self.trial.shape = shape;
         self
     }
 
     /// Runs the work on this many threads at once, each on a CPU of its own.
     pub fn threads(&mut self, threads: u64) -> &mut Self {
-        self.needs.threads = threads as u32;
+        self.trial.needs.threads = threads as u32;
         self.size(threads, SizeUnit::Threads)
             .shape(Shape::Threads)
             .role(Role::Parallel)
@@ -113,30 +133,31 @@ impl Case {
 
     /// The last part of the id.
     pub fn size(&mut self, size: u64, unit: SizeUnit) -> &mut Self {
-        self.size = Some((size, unit));
+        self.name.size = Some((size, unit));
         self
     }
 
     /// Sets the size to the bytes that each operation moves.
     pub fn throughput(&mut self, bytes: u64) -> &mut Self {
-        self.bytes_per_operation = Some(bytes);
         self.size(bytes, SizeUnit::Bytes)
+            .detail(move |result, _| result.bytes_per_operation = Some(bytes))
     }
 
     /// Sets the size to the bytes that the work keeps in use, and makes room for them.
     pub fn working_set(&mut self, bytes: u64) -> &mut Self {
-        self.working_set_bytes = Some(bytes);
-        self.heap(Heap::Holding(bytes)).size(bytes, SizeUnit::Bytes)
+        self.heap(Heap::Holding(bytes))
+            .size(bytes, SizeUnit::Bytes)
+            .detail(move |result, _| result.working_set_bytes = Some(bytes))
     }
 
     pub fn heap(&mut self, heap: Heap) -> &mut Self {
-        self.needs.heap = heap;
+        self.trial.needs.heap = heap;
         self
     }
 
     /// A runtime that lacks one of these skips the benchmark.
     pub fn uses(&mut self, capabilities: Capabilities) -> &mut Self {
-        self.needs.capabilities |= capabilities;
+        self.trial.needs.capabilities |= capabilities;
         self
     }
 
@@ -151,140 +172,105 @@ impl Case {
         self
     }
 
-    /// Keeps `compare` from judging the ratio.
-    pub fn never_gates(&mut self) -> &mut Self {
-        self.gates = false;
+    pub fn block_time(&mut self, block: Duration) -> &mut Self {
+        self.trial.block = block;
         self
     }
 
-    pub fn block_time(&mut self, block: Duration) -> &mut Self {
-        self.block = block;
+    /// Plans the rounds and their time limits from a try that has already been made.
+    pub fn takes(&mut self, lengths: Lengths) -> &mut Self {
+        self.trial.lengths = Some(lengths);
         self
     }
 
     pub fn only(&mut self, only: Only) -> &mut Self {
-        self.only = Some(only);
-        self.paired &= only != Only::Enclave;
+        self.pairing.only = Some(only);
+        if only == Only::Enclave {
+            self.unpaired();
+        }
         self
     }
 
     /// Measures each runtime alone, so that there is no ratio.
     pub fn unpaired(&mut self) -> &mut Self {
-        self.paired = false;
+        self.pairing.baseline = Baseline::None;
+        self
+    }
+
+    /// Pairs this variant with the baseline of the earlier case that has the same name and no variant. It
+    /// then has no native result of its own.
+    pub fn shares_baseline(&mut self) -> &mut Self {
+        self.pairing.baseline = Baseline::WithoutVariant;
         self
     }
 
     /// Also pairs the benchmark with this variant of its group, in the same runtime.
     pub fn versus(&mut self, variant: &'static str) -> &mut Self {
-        self.versus = Some(variant);
+        self.pairing.versus = Some(variant);
         self
     }
 
     /// Also times single operations.
     pub fn tails(&mut self) -> &mut Self {
-        self.tails = true;
+        self.trial.tails = true;
         self
     }
 
     /// Also measures what the native work loses without speculative store bypass.
     pub fn store_bypass(&mut self) -> &mut Self {
-        self.store_bypass = true;
+        self.trial.store_bypass = true;
         self
     }
 
     /// Lets the measuring thread move between CPUs.
     pub fn unpinned(&mut self) -> &mut Self {
-        self.pinned = false;
+        self.trial.footprint.unpinned = true;
         self
     }
 
     /// Says that the work itself runs other threads on the measuring CPU, so preemption is expected.
     pub fn shares_cpu(&mut self, shares: bool) -> &mut Self {
-        self.shares_cpu = shares;
+        self.trial.footprint.shares_cpu = shares;
         self
     }
 
     pub fn skip_if(&mut self, condition: bool, reason: &str) -> &mut Self {
         if condition {
-            self.skip = Some(reason.into());
+            self.stop(None, Status::Skipped, reason);
         }
         self
     }
 
-    /// What a reader must know to read the figure correctly.
+    /// Gives it this status in place of rounds, in one place or in all.
+    pub fn stop(&mut self, place: Option<Place>, status: Status, reason: &str) -> &mut Self {
+        self.obstacle = Some(Obstacle {
+            status,
+            reason: reason.into(),
+            place,
+        });
+        self
+    }
+
+    /// Edits each result of the case when it is otherwise complete, whatever its status.
+    pub fn detail(&mut self, edit: impl Fn(&mut Measurement, &Benchmark) + 'static) -> &mut Self {
+        self.details.push(Rc::new(edit));
+        self
+    }
+
+    /// Keeps `compare` from judging the ratio.
+    pub fn never_gates(&mut self) -> &mut Self {
+        self.detail(|result, _| result.gates = Some(false))
+    }
+
+    /// What a reader must know to read the figure correctly. It is about the comparison, so a baseline's
+    /// result does not repeat it.
     pub fn note(&mut self, note: &str) -> &mut Self {
-        self.notes.push(note.into());
-        self
-    }
-}
-
-impl Case {
-    pub fn new(family: &'static str, workload: &str, work: impl Into<Work>) -> Self {
-        Self {
-            family,
-            workload: workload.into(),
-            variant: None,
-            size: None,
-            work: work.into(),
-            needs: Needs::default(),
-            shape: Shape::Loop,
-            check: None,
-            role: Role::Work,
-            gates: true,
-            block: Duration::from_micros(50),
-            warm_up_operations: 0,
-            bytes_per_operation: None,
-            working_set_bytes: None,
-            only: None,
-            paired: true,
-            versus: None,
-            tails: false,
-            store_bypass: false,
-            pinned: true,
-            shares_cpu: false,
-            skip: None,
-            slow: false,
-            failure: None,
-            notes: Vec::new(),
-            enclave_note: None,
-            warning: None,
-        }
-    }
-
-    /// Whether the ECALLs belong to the harness, which encloses a block of operations in each.
-    pub fn is_enclosed(&self) -> bool {
-        match self.work {
-            Work::Call(call) => matches!(call, Call::SwitchlessIn | Call::SwitchlessOut),
-            _ => !matches!(self.shape, Shape::Calls { .. } | Shape::Threads),
-        }
-    }
-
-    /// `workload[/variant]/runtime[/size]`.
-    pub fn id(&self, runtime: &str) -> String {
-        self.id_with(self.variant, runtime)
-    }
-
-    pub fn id_with(&self, variant: Option<&str>, runtime: &str) -> String {
-        let size = self.size.map(|(size, _)| size.to_string());
-        [
-            Some(&*self.workload),
-            variant,
-            Some(runtime),
-            size.as_deref(),
-        ]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join("/")
-    }
-
-    /// How many operations a unit has.
-    pub fn unit_operations(&self) -> u64 {
-        match self.shape {
-            Shape::Loop => 1,
-            Shape::Calls { batch } => batch,
-            Shape::Threads | Shape::ThreadLoops => self.needs.threads.into(),
-            Shape::Passes { operations } | Shape::Fresh { operations, .. } => operations,
-        }
+        let note = note.to_owned();
+        self.detail(move |result, benchmark| {
+            let unpaired = benchmark.case.pairing.baseline == Baseline::None;
+            if result.status == Status::Ok && (unpaired || benchmark.baseline.is_some()) {
+                result.notes.push(note.clone());
+            }
+        })
     }
 }

@@ -4,8 +4,8 @@
 //! problems by panicking. So it runs in a process of its own, which gets the samples on standard input.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek};
-use std::path::Path;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -16,14 +16,17 @@ use criterion::{
     Throughput,
 };
 use serde::{Deserialize, Serialize};
-use sgx_bench_process::process::Owned;
+use sgx_bench_process::child::Owned;
+use sgx_bench_process::myself;
 use sgx_bench_process::streams::tell;
-use sgx_bench_process::{interrupt, myself};
 
 use crate::benchmark::Benchmark;
 
 /// Marks the process that runs Criterion.
 const VARIABLE: &str = "SGX_BENCH_CRITERION";
+/// Criterion replaces these in the name of a folder, and cuts the name at so many bytes.
+const REPLACED: &str = r#"?"/\*<>:|^"#;
+const FOLDER_BYTES: usize = 64;
 /// Criterion takes no fewer.
 pub const FEWEST_SAMPLES: usize = 10;
 
@@ -40,14 +43,47 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(benchmark: &Benchmark, samples_ns: Vec<f64>) -> Self {
+        let name = &benchmark.case.name;
+        let function = name.variant.into_iter().chain([benchmark.runtime.name()]);
         Self {
-            group: benchmark.case.workload.clone(),
-            function: benchmark.function(),
-            size: benchmark.case.size.map(|(size, _)| size),
-            bytes: benchmark.case.bytes_per_operation,
+            group: group_name(&name.workload),
+            function: function.collect::<Vec<_>>().join("/"),
+            size: name.size.map(|(size, _)| size),
+            bytes: benchmark.described().bytes_per_operation,
             samples_ns,
         }
     }
+}
+
+/// Criterion makes a folder of a group's name. A name that could not be told from another there, or that
+/// has a meaning of its own, gets a checksum.
+fn group_name(workload: &str) -> String {
+    let reserved = ["", ".", "..", "report", "records"].contains(&workload.trim());
+    let unsafe_in_path = |c: char| c.is_control() || (c != '/' && REPLACED.contains(c));
+    if !reserved && workload.len() <= FOLDER_BYTES && !workload.contains(unsafe_in_path) {
+        return workload.into();
+    }
+    let checksum = workload.bytes().fold(0_u32, |sum, byte| {
+        sum.wrapping_mul(16_777_619) ^ u32::from(byte)
+    });
+    let start = cut(workload, FOLDER_BYTES - 9).replace(char::is_control, " ");
+    format!("{start}~{checksum:08x}")
+}
+
+fn cut(text: &str, bytes: usize) -> &str {
+    (0..=bytes)
+        .rev()
+        .find_map(|end| text.get(..end))
+        .unwrap_or_default()
+}
+
+/// Criterion's folder for a benchmark, below `home`.
+pub fn folder(benchmark: &Benchmark, home: &Path) -> PathBuf {
+    let entry = Entry::new(benchmark, Vec::new());
+    let name = |text: &str| cut(text, FOLDER_BYTES).replace(|c| REPLACED.contains(c), "_");
+    let mut folder = home.join(name(&entry.group)).join(name(&entry.function));
+    folder.extend(entry.size.map(|size| size.to_string()));
+    folder
 }
 
 /// How Criterion is called.
@@ -82,14 +118,10 @@ impl Call<'_> {
             .stdin(input)
             .stdout(output)
             .stderr(errors.try_clone()?);
-        let mut process = Owned::spawn(&mut command).context("cannot start Criterion's process")?;
-        while !process.has_exited() {
-            interrupt::check()?;
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        let (status, mut text) = (process.end(), String::new());
+        let process = Owned::spawn(&mut command).context("cannot start Criterion's process")?;
+        let status = process.wait(Duration::MAX)?;
         errors.rewind()?;
-        errors.read_to_string(&mut text)?;
+        let text = io::read_to_string(errors)?;
         // Its lines on warming up and collecting describe no real measurement.
         let lines = text
             .lines()
@@ -108,7 +140,7 @@ impl Call<'_> {
 
 /// Removes a benchmark's empty baseline folders, which CI caches leave and Criterion cannot load.
 pub fn remove_empty_baselines(benchmark: &Benchmark, home: &Path) {
-    for entry in fs::read_dir(benchmark.criterion_folder(home))
+    for entry in fs::read_dir(folder(benchmark, home))
         .into_iter()
         .flatten()
         .flatten()

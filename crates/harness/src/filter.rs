@@ -1,8 +1,8 @@
-//! Choosing benchmarks by a regular expression over their ids.
+//! Choosing benchmarks by a regular expression over their ids, or by a part of an id as it is written.
 
 use std::fmt;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use regex::Regex;
 use sgx_bench_text::group::distinct;
 
@@ -42,7 +42,7 @@ impl Filter {
     /// At least one benchmark of these families, or of any if none is given. A pattern that matches no
     /// id may be a family's name.
     pub(crate) fn apply(&self, all: &[Benchmark], families: &[String]) -> Result<Vec<Benchmark>> {
-        let known = distinct(all.iter().map(|benchmark| benchmark.case.family));
+        let known = distinct(all.iter().map(|benchmark| benchmark.case.name.family));
         for family in families {
             ensure!(
                 known.contains(&family.as_str()),
@@ -52,32 +52,31 @@ impl Filter {
         }
         let mut all = all.to_vec();
         all.retain(|one| {
-            families.is_empty() || families.iter().any(|family| family == one.case.family)
+            families.is_empty() || families.iter().any(|family| family == one.case.name.family)
         });
 
         let pattern = self.pattern.as_deref().unwrap_or_default();
-        let expression = if self.exact {
-            format!("^{}$", regex::escape(pattern))
-        } else {
-            pattern.into()
-        };
         let near = || match near_matches(pattern, all.iter().map(|one| one.id.as_str())) {
             ids if ids.is_empty() => String::new(),
             ids => format!("\nNear matches:\n  {}", ids.join("\n  ")),
         };
-        let regex = Regex::new(&expression).map_err(|error| {
-            anyhow!(
+        // An id may hold characters that mean something in a regular expression.
+        let literally = |id: &str| id == pattern || (!self.exact && id.contains(pattern));
+        let regex = match Regex::new(pattern) {
+            _ if self.exact => None,
+            Ok(regex) => Some(regex),
+            Err(_) if all.iter().any(|one| literally(&one.id)) => None,
+            Err(error) => bail!(
                 "the filter {pattern:?} is not a regular expression:\n{error}{}",
                 near()
-            )
-        })?;
-        let matches_ids = self.exact || all.iter().any(|one| regex.is_match(&one.id));
-        let is_chosen = |one: &&Benchmark| {
-            if matches_ids {
-                regex.is_match(&one.id)
-            } else {
-                one.case.family == pattern
-            }
+            ),
+        };
+        let matches =
+            |id: &str| literally(id) || regex.as_ref().is_some_and(|regex| regex.is_match(id));
+        let matches_ids = self.exact || all.iter().any(|one| matches(&one.id));
+        let is_chosen = |one: &&Benchmark| match matches_ids {
+            true => matches(&one.id),
+            false => one.case.name.family == pattern,
         };
         let chosen: Vec<_> = all.iter().filter(is_chosen).cloned().collect();
         ensure!(
@@ -105,6 +104,7 @@ fn near_matches<'a>(pattern: &str, ids: impl Iterator<Item = &'a str>) -> Vec<&'
         .take(100)
         .collect();
     let likeness = |id: &str| {
+        let id = id.to_lowercase();
         let parts: Vec<_> = id.split('/').collect();
         let runs = parts
             .windows(wanted.split('/').count().min(parts.len()))

@@ -24,7 +24,7 @@ pub fn watch(work: impl FnOnce() -> Result<Block>) -> Result<Block> {
     let mut block = work()?;
     let (elapsed, after) = (start.elapsed(), preemptions_and_cpu_time()?);
     let lost = elapsed.saturating_sub(after.1 - before.1);
-    block.disturbed |= after.0 > before.0 && lost > block.elapsed.mul_f64(TOLERATED);
+    block.disturbed |= after.0 > before.0 && lost > elapsed.mul_f64(TOLERATED);
     Ok(block)
 }
 

@@ -1,45 +1,39 @@
 //! Flamegraphs, by pprof, of the timed work alone.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use pprof::{ProfilerGuard, flamegraph};
-use sgx_bench_runtimes::NATIVE;
+use sgx_bench_runtimes::Place;
 use sgx_bench_simulator::unwinding;
 
-use crate::benchmark::Benchmark;
 use crate::pair::Pair;
+use crate::sample::Sample;
 
 /// A prime, so that samples do not fall in step with the work.
 const SAMPLES_A_SECOND: i32 = 997;
 /// The function inside which everything that is measured runs.
 const TIMED: &str = "sgx_bench_runtimes::timing::timed";
 
-/// Profiles a benchmark without its baseline, whose samples would be mixed in. `home` is Criterion's.
+/// Profiles a pair that has only one side, as a baseline's samples would be mixed in. Returns the SVG.
 pub fn flamegraph(
-    benchmark: &Benchmark,
-    programs: &Path,
+    open: impl FnOnce() -> Result<Pair>,
+    id: &str,
+    place: Place,
     time: Duration,
-    home: &Path,
-) -> Result<PathBuf> {
+) -> Result<(Sample, String)> {
     unwinding::enable();
-    let mut pair = Pair::new(benchmark, None, programs)?;
-    pair.calibrate()?;
+    let mut pair = open()?;
+    pair.warm_up(Duration::ZERO)?;
     let guard = ProfilerGuard::new(SAMPLES_A_SECOND)?;
     pair.run_for(time)?;
-    let path = write(
-        guard,
-        benchmark,
-        &benchmark.criterion_folder(home).join("profile"),
-    )?;
-    pair.finish().map(|_| path)
+    let svg = draw(guard, id, place)?;
+    Ok((pair.finish()?, svg))
 }
 
-fn write(guard: ProfilerGuard, benchmark: &Benchmark, folder: &Path) -> Result<PathBuf> {
-    let id = &benchmark.id;
+fn draw(guard: ProfilerGuard, id: &str, place: Place) -> Result<String> {
+    let root = id.replace(';', ",").replace(char::is_control, " ");
     let samples = guard.report().build_unresolved()?.data;
     drop(guard);
     let mut names = HashMap::new();
@@ -54,20 +48,17 @@ fn write(guard: ProfilerGuard, benchmark: &Benchmark, folder: &Path) -> Result<P
                     .clone()
             })
             .collect();
-        lines.extend(timed_part(&frames).map(|part| format!("{};{} {count}", id, part.join(";"))));
+        lines.extend(timed_part(&frames).map(|part| format!("{root};{} {count}", part.join(";"))));
     }
     ensure!(!lines.is_empty(), "no sample fell in the timed work");
     let mut options = flamegraph::Options::default();
-    options.title = id.into();
+    options.title = root;
     // No profiler sees into a hardware enclave.
-    options.subtitle = (benchmark.runtime.name() != NATIVE)
-        .then(|| "Simulated: these are not hardware costs".into());
-    let path = folder.join("flamegraph.svg");
-    let file = fs::create_dir_all(folder)
-        .and_then(|()| File::create(&path))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), file)?;
-    Ok(path)
+    options.subtitle =
+        (place != Place::Native).then(|| "Simulated: these are not hardware costs".into());
+    let mut svg = Vec::new();
+    flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)?;
+    Ok(String::from_utf8(svg)?)
 }
 
 /// The names at a return address, the outermost first.

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use sgx_bench_record::{Measurement, Role, Round, Status, Versus};
-use sgx_bench_runtimes::{Counts, NATIVE, Place};
+use sgx_bench_runtimes::{Counts, Place};
 
 use crate::benchmark::Benchmark;
-use crate::case::Shape;
 use crate::sample::Sample;
+use crate::trial::Shape;
 use crate::{stats, tails, versus};
 
 const PREEMPTED: &str = "Other programs kept taking the measuring CPU, so the time may be too high and the ratio wrong.";
@@ -49,71 +49,68 @@ fn per_operation(samples: &[Sample], role: Role, count: fn(&Counts) -> u64) -> O
     Some(samples.iter().map(counted).sum::<f64>() / samples.iter().map(operations).sum::<f64>())
 }
 
+pub fn described(benchmark: &Benchmark) -> Measurement {
+    let Benchmark {
+        id, case, runtime, ..
+    } = benchmark;
+    Measurement {
+        id: id.clone(),
+        runtime: runtime.name().into(),
+        family: Some(case.name.family.into()),
+        role: Some(case.role),
+        gates: Some(true),
+        size: case.name.size.map(|(size, _)| size),
+        size_unit: case.name.size.map(|(_, unit)| unit),
+        batch: match case.trial.shape {
+            Shape::Calls { batch } if runtime.place() != Place::Worker => Some(batch),
+            _ => None,
+        },
+        emulated_epc_bytes: case
+            .trial
+            .needs
+            .emulated_epc_bytes
+            .filter(|_| runtime.place() == Place::Enclave),
+        ..Measurement::default()
+    }
+}
+
 impl Row {
     pub fn new(benchmark: Benchmark) -> Self {
         Self {
+            stopped: benchmark.obstacle(),
             benchmark,
             samples: Vec::new(),
             versus: Vec::new(),
             versus_failure: None,
             spent: Duration::ZERO,
-            stopped: None,
         }
     }
 
     /// A benchmark that failed in any round has no figures.
     pub fn measurement(&self) -> Option<Measurement> {
-        match self.stopped.clone() {
-            Some((status, reason)) => Some(Measurement {
+        let mut result = match self.stopped.clone() {
+            Some((status, reason)) => Measurement {
                 status,
                 reason: Some(reason),
-                ..self.described()
-            }),
-            None => (!self.samples.is_empty()).then(|| self.timed()),
-        }
-    }
-
-    fn in_process(&self) -> bool {
-        self.benchmark.runtime.place() == Place::InProcess
-    }
-
-    fn in_enclave(&self) -> bool {
-        self.in_process() && self.benchmark.runtime.name() != NATIVE
-    }
-
-    fn described(&self) -> Measurement {
-        let Benchmark {
-            id, case, runtime, ..
-        } = &self.benchmark;
-        Measurement {
-            id: id.clone(),
-            runtime: runtime.name().into(),
-            family: Some(case.family.into()),
-            role: Some(case.role),
-            gates: Some(case.gates),
-            size: case.size.map(|(size, _)| size),
-            size_unit: case.size.map(|(_, unit)| unit),
-            bytes_per_operation: case.bytes_per_operation,
-            working_set_bytes: case.working_set_bytes,
-            batch: match case.shape {
-                Shape::Calls { batch } if self.in_process() => Some(batch),
-                _ => None,
+                ..described(&self.benchmark)
             },
-            emulated_epc_bytes: case.needs.emulated_epc_bytes.filter(|_| self.in_enclave()),
-            ..Measurement::default()
-        }
+            None if self.samples.is_empty() => return None,
+            None => self.timed(),
+        };
+        self.benchmark.add_details(&mut result);
+        Some(result)
     }
 
     fn counted(&self) -> Measurement {
-        let described = self.described();
+        let described = described(&self.benchmark);
         // The host cannot count what a worker's runtime does.
-        if !self.in_process() {
+        if self.benchmark.runtime.place() == Place::Worker {
             return described;
         }
         let case = &self.benchmark.case;
         let count = |count: fn(&Counts) -> u64| per_operation(&self.samples, case.role, count);
         let ecalls = count(|counts| counts.ecalls);
-        let (ecalls, enclosing_ecalls) = if case.is_enclosed() {
+        let (ecalls, enclosing_ecalls) = if case.trial.is_enclosed() {
             (Some(0.0), ecalls)
         } else {
             (ecalls, Some(0.0))
@@ -146,12 +143,16 @@ impl Row {
             median_ns: stats::median(&times),
             best_ns: times.into_iter().reduce(f64::min),
             rounds: samples.iter().map(round).collect(),
-            twin: self.benchmark.baseline().map(|baseline| baseline.id),
+            twin: self
+                .benchmark
+                .baseline
+                .as_ref()
+                .map(|baseline| baseline.id.clone()),
             twin_median_ns: stats::median(&each(samples, baseline_ns)),
             ratio: stats::ratio(&each(samples, |sample| sample.ratio)),
             store_bypass_ratio: stats::median(&each(samples, |sample| sample.store_bypass_ratio)),
             versus: self.versus().filter(|_| self.versus_failure.is_none()),
-            tails: tails::summarise(&singles.copied().collect::<Vec<_>>()),
+            tails: tails::summarise(singles.copied().collect()),
             notes: self.notes(),
             ..self.counted()
         }
@@ -162,33 +163,16 @@ impl Row {
     }
 
     fn notes(&self) -> Vec<String> {
-        let Benchmark { case, baseline, .. } = &self.benchmark;
-        // A case's notes are about the comparison, so a baseline's row does not repeat them.
-        let of_case = case
-            .notes
-            .iter()
-            .filter(|_| baseline.is_some() || !case.paired);
-        let of_runtime = self
-            .samples
-            .last()
-            .and_then(|sample| sample.own.note.clone());
-        let preempted = self
-            .samples
-            .iter()
-            .filter(|sample| sample.preempted)
-            .count();
-        let preempted = (2 * preempted >= self.samples.len()).then(|| PREEMPTED.into());
-        of_case
-            .cloned()
-            .chain(case.enclave_note.clone().filter(|_| self.in_enclave()))
-            .chain(of_runtime)
-            .chain(preempted)
-            .chain(
-                self.versus_failure
-                    .iter()
-                    .map(|cause| format!("Pairing it with the other variant failed: {cause}")),
-            )
-            .collect()
+        let last = self.samples.last().map(|sample| sample.own.notes.clone());
+        let mut notes = last.unwrap_or_default();
+        let preempted = self.samples.iter().filter(|sample| sample.preempted);
+        if 2 * preempted.count() >= self.samples.len() {
+            notes.push(PREEMPTED.into());
+        }
+        if let Some(cause) = &self.versus_failure {
+            notes.push(format!("Pairing it with the other variant failed: {cause}"));
+        }
+        notes
     }
 }
 

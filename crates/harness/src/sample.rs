@@ -1,34 +1,8 @@
-//! How long a round measures a benchmark, and what it finds.
-
-use std::time::Duration;
+//! What a round finds of a benchmark.
 
 use serde::{Deserialize, Serialize};
 use sgx_bench_runtimes::Counts;
-
-/// The times are for one benchmark, and are divided among the rounds.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Pace {
-    /// Whether slow benchmarks are skipped.
-    pub quick: bool,
-    pub rounds: u32,
-    /// A benchmark that has taken this long, and has enough rounds for an interval, gets no more.
-    pub budget: Option<Duration>,
-    pub warm_up: Duration,
-    pub measuring: Duration,
-}
-
-impl Pace {
-    pub fn new(quick: bool) -> Self {
-        let measuring = Duration::from_millis(if quick { 120 } else { 700 });
-        Self {
-            quick,
-            rounds: 10,
-            budget: quick.then_some(Duration::from_secs(10)),
-            warm_up: measuring / 12,
-            measuring,
-        }
-    }
-}
+use sgx_bench_workloads::Evidence;
 
 /// What one side of a pair took.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,8 +14,10 @@ pub struct Figures {
     pub counts: Counts,
     /// The times of single operations.
     pub singles_ns: Vec<u64>,
-    /// The runtime's notes on the figure.
-    pub note: Option<String>,
+    /// What the runtime and the round say of the figure.
+    pub notes: Vec<String>,
+    /// The operations and the evidence of each job. The run checks them, as only it knows the families.
+    pub answers: Vec<(u64, Evidence)>,
 }
 
 /// One benchmark in one round.

@@ -1,39 +1,16 @@
 //! Choosing the benchmarks and the runtimes of a run.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use sgx_bench_process::cpus;
 use sgx_bench_runtimes::{Assets, Choice, Runtimes, Scratch};
 
 use crate::benchmark::Benchmark;
 use crate::filter::Filter;
-use crate::suite::{Family, Suite};
+use crate::suite::Suite;
 use crate::sweeps::{SweepOptions, Sweeps};
-
-/// The variables in which a run tells a round's process its scratch folder and its measuring CPU.
-pub(crate) const ROUND_FOLDER: &str = "SGX_BENCH_ROUND_FOLDER";
-pub(crate) const ROUND_CPU: &str = "SGX_BENCH_ROUND_CPU";
-
-/// Whether a run has started this process to measure a round.
-pub fn is_round() -> bool {
-    std::env::var_os(ROUND_FOLDER).is_some()
-}
-
-fn scratch(assets: &'static Assets) -> Result<Scratch> {
-    let Some(folder) = std::env::var_os(ROUND_FOLDER) else {
-        return Scratch::new(assets);
-    };
-    cpus::adopt_home(std::env::var(ROUND_CPU)?.parse()?);
-    Ok(Scratch::shared(assets, folder.as_ref()))
-}
-
-/// All that a program can measure.
-pub struct Catalog {
-    pub assets: &'static Assets,
-    /// In the order in which they run. The first holds the control.
-    pub families: &'static [Family],
-}
 
 /// The options that choose benchmarks, beside the filter.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -60,6 +37,10 @@ pub struct Selection {
     pub runtimes: Runtimes,
     /// What identifies the measured code, where that is not the program's own.
     pub facts: Vec<(&'static str, String)>,
+    /// What the families of the chosen benchmarks have to say of the run.
+    pub warnings: Vec<String>,
+    /// Where the run's files go unless the user says otherwise, if the measured code has such a place.
+    pub folder: Option<PathBuf>,
 }
 
 /// The runtimes and the scratch folder of a run, before its benchmarks are declared.
@@ -73,52 +54,46 @@ impl<'a> Stage<'a> {
     /// Checks the options, and starts nothing.
     pub fn new(assets: &'static Assets, scope: &'a Scope) -> Result<Self> {
         if let Some(list) = &scope.cpu {
-            cpus::confine(&cpus::parse_list(list)?)?;
+            cpus::choose(&cpus::parse_list(list)?)?;
         }
         Ok(Self {
             scope,
             sweeps: Sweeps::new(&scope.sweeps, assets.backend)?,
-            runtimes: Runtimes::choose(&scope.choice, scratch(assets)?)?,
+            runtimes: Runtimes::choose(&scope.choice, Scratch::new(assets)?)?,
         })
     }
 
     /// Chooses among the benchmarks that `declare` adds, one of which must be the control.
     pub fn select(&self, filter: &Filter, declare: impl FnOnce(&mut Suite)) -> Result<Selection> {
-        let cases = Suite::collect(&self.sweeps, declare).into_iter();
-        let all: Vec<_> = cases
-            .flat_map(|case| Benchmark::in_each_runtime(case, &self.runtimes))
-            .collect();
-        let mut ids = HashSet::new();
-        if let Some(second) = all.iter().find(|benchmark| !ids.insert(&benchmark.id)) {
-            bail!(
-                "the benchmark name `{}` is used twice, by yours and by one that runs beside it: rename yours",
-                second.case.workload
-            );
-        }
-        let control = all.iter().find(|benchmark| benchmark.is_control());
+        let mut suite = Suite::new(self.sweeps.clone());
+        declare(&mut suite);
+        let all = Benchmark::of_cases(suite.cases, &self.runtimes)?;
+        let chosen = filter.apply(&all, &self.scope.family)?;
+        let is_chosen = |family| chosen.iter().any(|one| one.case.name.family == family);
+        let warnings = suite
+            .warnings
+            .into_iter()
+            .filter(|(family, _)| is_chosen(*family));
+        let control = all.into_iter().find(Benchmark::is_control);
         Ok(Selection {
-            chosen: filter.apply(&all, &self.scope.family)?,
-            control: control.context("the catalog has no control")?.clone(),
+            warnings: warnings.map(|(_, warning)| warning).collect(),
+            chosen,
+            control: control.context("the suite has no control")?,
             runtimes: self.runtimes.clone(),
             facts: Vec::new(),
+            folder: None,
         })
     }
 }
 
 impl Selection {
-    /// Checks the options and the filter, and starts nothing.
-    pub fn new(catalog: &Catalog, scope: &Scope, filter: &Filter) -> Result<Self> {
-        Stage::new(catalog.assets, scope)?
-            .select(filter, |suite| suite.add_families(catalog.families))
-    }
-
     /// The benchmarks that have a row in the record: the control, and each chosen one after its baseline.
     pub fn rows(&self) -> Vec<Benchmark> {
         let chosen = self
             .chosen
             .iter()
-            .flat_map(|one| one.baseline().into_iter().chain([one.clone()]));
-        let mut rows: Vec<_> = [self.control.clone()].into_iter().chain(chosen).collect();
+            .flat_map(|one| one.sides().into_iter().rev());
+        let mut rows: Vec<_> = [&self.control].into_iter().chain(chosen).cloned().collect();
         let mut seen = HashSet::new();
         rows.retain(|row| seen.insert(row.id.clone()));
         rows

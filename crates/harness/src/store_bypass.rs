@@ -44,22 +44,26 @@ pub(crate) fn ratio(
             .context("cannot control speculative store bypass")
     };
     let (mut timings, start) = (Timings::default(), Instant::now());
-    while timings.steps() == 0 || start.elapsed() < time {
-        let first = fastrand::usize(..2);
-        for order in [[first, 1 - first], [1 - first, first]] {
-            let mut step = Step::default();
-            for side in order {
-                set([PR_SPEC_DISABLE, PR_SPEC_ENABLE][side])?;
-                let block = block();
-                set(PR_SPEC_ENABLE)?;
-                let block = block?;
-                step.times_ns[side] = block.elapsed.as_nanos() as f64;
-                step.disturbed[side] = block.disturbed;
-            }
-            timings.push(step);
+    let mut order = [0, 1];
+    loop {
+        order.reverse();
+        if timings.between_groups() {
+            fastrand::shuffle(&mut order);
+        }
+        let mut step = Step::default();
+        for side in order {
+            set([PR_SPEC_DISABLE, PR_SPEC_ENABLE][side])?;
+            let block = block();
+            set(PR_SPEC_ENABLE)?;
+            let block = block?;
+            step.times_ns[side] = block.elapsed.as_nanos() as f64;
+            step.disturbed[side] = block.disturbed;
+        }
+        timings.push(step);
+        if timings.may_end(start.elapsed(), time) {
+            return Ok(timings.ratio());
         }
     }
-    Ok(timings.ratio())
 }
 
 #[cfg(test)]

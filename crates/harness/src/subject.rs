@@ -1,83 +1,71 @@
-//! One benchmark, set up and ready to run blocks.
+//! One side of a pair, set up and ready to run blocks.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Barrier, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-
-use crate::benchmark::Benchmark;
-use crate::case::{Phases, Shape};
-use crate::preemption::{TOLERATED, watch, watch_with};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::Pid;
 use sgx_bench_process::cpus;
-use sgx_bench_runtimes::{Block, Instance, Job, Place, Work, timed};
+use sgx_bench_runtimes::{Block, Companion, Instance, Job, Place, Runtime, timed};
+use sgx_bench_workloads::Answer;
 
-/// Instances that outlive their pairs, by the id of their benchmark.
-pub type Instances = HashMap<String, Rc<dyn Instance>>;
+use crate::preemption::{TOLERATED, watch, watch_with};
+use crate::trial::{Phases, Shape, Trial};
 
 pub struct Subject {
-    pub benchmark: Benchmark,
+    pub runtime: Rc<dyn Runtime>,
+    pub trial: Trial,
     /// A process that does a part of the work on the measuring CPU.
-    pub companion: Option<Pid>,
-    /// The case's work, with the descriptors of its pipe.
-    work: Work,
+    companion: Option<Pid>,
     /// Each with the operations that it has been asked for. None for a fresh instance each time.
     jobs: Vec<(Box<dyn Job>, u64)>,
-    _instance: Option<Rc<dyn Instance>>,
+    pub instance: Option<Rc<dyn Instance>>,
+    /// That of the latest fresh instance.
+    last_answer: Option<Answer>,
 }
 
 impl Subject {
-    /// It takes its instance from `instances`, or opens one and adds it.
-    pub fn new(benchmark: Benchmark, work: Work, instances: &mut Instances) -> Result<Self> {
-        let (runtime, needs) = (&benchmark.runtime, &benchmark.case.needs);
-        if let Some(cause) = &benchmark.case.failure {
-            bail!("{cause}");
+    /// It opens an instance unless it is given one.
+    pub fn new(
+        runtime: Rc<dyn Runtime>,
+        mut trial: Trial,
+        companion: Option<&Companion>,
+        mut instance: Option<Rc<dyn Instance>>,
+    ) -> Result<Self> {
+        trial.work = companion.map_or(trial.work, Companion::work);
+        runtime.stage(&trial.needs)?;
+        if instance.is_none() && !matches!(trial.shape, Shape::Fresh { .. }) {
+            instance = Some(runtime.open(&trial.needs)?.into());
         }
-        runtime.stage(needs)?;
-        if let Shape::Fresh { .. } = benchmark.case.shape {
-            return Ok(Self {
-                benchmark,
-                companion: None,
-                work,
-                jobs: Vec::new(),
-                _instance: None,
-            });
+        let mut jobs = Vec::new();
+        for instance in instance.iter().cycle().take(trial.needs.threads as usize) {
+            let mut job = instance.prepare(&trial.work)?;
+            if trial.warm_up_operations > 0 {
+                job.run(1, trial.warm_up_operations)?;
+            }
+            jobs.push((job, trial.warm_up_operations));
         }
-        let instance = match instances.get(&benchmark.id) {
-            Some(instance) => instance.clone(),
-            None => runtime.open(needs)?.into(),
-        };
-        instances.insert(benchmark.id.clone(), instance.clone());
-        let jobs = (0..needs.threads)
-            .map(|_| {
-                let (mut job, operations) =
-                    (instance.prepare(&work)?, benchmark.case.warm_up_operations);
-                if operations > 0 {
-                    job.run(1, operations)?;
-                }
-                Ok((job, operations))
-            })
-            .collect::<Result<_>>()?;
         Ok(Self {
-            benchmark,
-            companion: None,
-            work,
+            companion: companion
+                .filter(|_| trial.footprint.shares_cpu)
+                .map(Companion::process_id),
+            runtime,
+            trial,
             jobs,
-            _instance: Some(instance),
+            instance,
+            last_answer: None,
         })
     }
 
     pub fn block(&mut self, units: u64) -> Result<Block> {
-        let Benchmark { case, runtime, .. } = &self.benchmark;
-        let threaded = matches!(case.shape, Shape::Threads | Shape::ThreadLoops);
-        let on_this_thread = runtime.place() == Place::InProcess && !threaded;
+        let threaded = matches!(self.trial.shape, Shape::Threads | Shape::ThreadLoops);
+        let on_this_thread = self.runtime.place() != Place::Worker && !threaded;
         if let Some(companion) = self.companion {
             watch_with(companion, || self.units(units))
-        } else if on_this_thread && !case.shares_cpu {
+        } else if on_this_thread && !self.trial.footprint.shares_cpu {
             watch(|| self.units(units))
         } else {
             self.units(units)
@@ -85,7 +73,7 @@ impl Subject {
     }
 
     fn units(&mut self, units: u64) -> Result<Block> {
-        match self.benchmark.case.shape {
+        match self.trial.shape {
             Shape::Loop => self.run(1, units),
             Shape::Calls { batch } => self.run(units, batch),
             Shape::Passes { operations } => self
@@ -166,7 +154,7 @@ impl Subject {
         Ok(whole)
     }
 
-    fn one_life(&self, operations: u64, phases: Phases) -> Result<Block> {
+    fn one_life(&mut self, operations: u64, phases: Phases) -> Result<Block> {
         // A phase that does not count stays out of `timed`, and so out of flamegraphs.
         fn phase<T>(counts: bool, sum: &mut Block, work: impl FnOnce() -> Result<T>) -> Result<T> {
             if !counts {
@@ -176,18 +164,18 @@ impl Subject {
             *sum += timed(|| work().map(|made| value = Some(made)))?;
             value.context("the phase did not run")
         }
-        let (mut sum, Benchmark { runtime, case, .. }) = (Block::default(), &self.benchmark);
+        let mut sum = Block::default();
         let instance = phase(phases != Phases::Running, &mut sum, || {
-            runtime.open(&case.needs)
+            self.runtime.open(&self.trial.needs)
         })?;
         let mut job = phase(phases == Phases::All, &mut sum, || {
-            instance.prepare(&self.work)
+            instance.prepare(&self.trial.work)
         })?;
         let running = job.run(1, operations)?;
         if matches!(phases, Phases::Running | Phases::All) {
             sum += running;
         }
-        self.check(job.as_mut(), operations)?;
+        self.last_answer = Some(answer(job.as_mut(), operations)?);
         let job = Some(job).filter(|_| phases == Phases::All);
         let closing = || {
             drop((job, instance));
@@ -206,9 +194,7 @@ impl Subject {
         if self.channel().is_some() {
             return Ok(());
         }
-        if let (Shape::Loop, Some((job, asked))) =
-            (self.benchmark.case.shape, self.jobs.first_mut())
-        {
+        if let (Shape::Loop, Some((job, asked))) = (self.trial.shape, self.jobs.first_mut()) {
             *asked += job.laps(count, times)?;
             return Ok(());
         }
@@ -220,24 +206,22 @@ impl Subject {
         self.jobs.first()?.0.channel()
     }
 
-    /// Checks the answers, and returns how many operations they cover.
-    pub fn finish(&mut self) -> Result<u64> {
+    /// Ends the jobs, and returns their answers.
+    pub fn finish(&mut self) -> Result<Vec<Answer>> {
         let mut jobs = std::mem::take(&mut self.jobs);
-        jobs.iter_mut()
-            .map(|(job, asked)| self.check(job.as_mut(), *asked).map(|()| *asked))
-            .sum()
+        let answers = jobs
+            .iter_mut()
+            .map(|(job, asked)| answer(job.as_mut(), *asked));
+        answers.chain(self.last_answer.take().map(Ok)).collect()
     }
+}
 
-    fn check(&self, job: &mut dyn Job, asked: u64) -> Result<()> {
-        let answer = job.answer()?;
-        ensure!(
-            answer.operations == asked,
-            "wrong answer: {} of {asked} operations were done",
-            answer.operations
-        );
-        match &self.benchmark.case.check {
-            Some(check) if asked > 0 => check(&answer).context("wrong answer"),
-            _ => Ok(()),
-        }
-    }
+fn answer(job: &mut dyn Job, asked: u64) -> Result<Answer> {
+    let answer = job.answer()?;
+    ensure!(
+        answer.operations == asked,
+        "wrong answer: {} of {asked} operations were done",
+        answer.operations
+    );
+    Ok(answer)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use sgx_bench_runtimes::{Call, Capabilities, Work};
+use sgx_bench_runtimes::{Call, Work};
 
 use crate::case::Case;
 use crate::sweeps::Sweeps;
@@ -13,19 +13,24 @@ pub type Family = (&'static str, fn(&mut Suite));
 pub struct Suite {
     pub sweeps: Sweeps,
     family: &'static str,
-    cases: Vec<Case>,
+    pub(crate) cases: Vec<Case>,
+    /// Each with the family that gave it.
+    pub(crate) warnings: Vec<(&'static str, String)>,
 }
 
 impl Suite {
-    /// The cases that `declare` adds, in the order in which they run.
-    pub(crate) fn collect(sweeps: &Sweeps, declare: impl FnOnce(&mut Self)) -> Vec<Case> {
-        let mut suite = Self {
-            sweeps: sweeps.clone(),
+    pub(crate) fn new(sweeps: Sweeps) -> Self {
+        Self {
+            sweeps,
             family: "",
             cases: Vec::new(),
-        };
-        declare(&mut suite);
-        suite.cases
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The run warns of this if it has a benchmark of the present family.
+    pub fn warn(&mut self, warning: &str) {
+        self.warnings.push((self.family, warning.into()));
     }
 
     pub fn add_family(&mut self, name: &'static str, declare: impl FnOnce(&mut Self)) {
@@ -62,26 +67,19 @@ pub struct Group<'a> {
 impl Group<'_> {
     /// Adds a benchmark that has no variant in its id.
     pub fn bench(&mut self, work: impl Into<Work>) -> &mut Case {
-        add(
-            self.cases,
-            Case {
-                work: work.into(),
-                ..self.settings.clone()
-            },
-        )
+        let mut case = self.settings.clone();
+        case.trial.work = work.into();
+        add(self.cases, case)
     }
 
     pub fn bench_function(&mut self, variant: &'static str, work: impl Into<Work>) -> &mut Case {
         let case = self.bench(work);
-        case.variant = Some(variant);
+        case.name.variant = Some(variant);
         case
     }
 }
 
-fn add(cases: &mut Vec<Case>, mut case: Case) -> &mut Case {
-    if let Work::Piped(_) = case.work {
-        case.uses(Capabilities::PIPE);
-    }
+fn add(cases: &mut Vec<Case>, case: Case) -> &mut Case {
     let index = cases.len();
     cases.push(case);
     &mut cases[index]

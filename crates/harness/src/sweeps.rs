@@ -20,6 +20,10 @@ pub struct SweepOptions {
     #[arg(long)]
     pub full: bool,
 
+    /// Whether the run is a quick one. The command sets it.
+    #[arg(skip)]
+    pub brief: bool,
+
     /// The size of the EPC that sim-builtin emulates [default: 8MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub emulated_epc: Option<u64>,
@@ -38,6 +42,8 @@ pub fn powers_of_four(first: u64, last: u64) -> impl Iterator<Item = u64> + Clon
 #[derive(Clone, Debug)]
 pub struct Sweeps {
     pub full: bool,
+    /// Whether what takes long is to be skipped.
+    pub brief: bool,
     pub cpus: u64,
     /// Only where there is a simulator to emulate one.
     pub emulated_epc_bytes: Option<u64>,
@@ -74,6 +80,7 @@ impl Sweeps {
         });
         Ok(Self {
             full: options.full,
+            brief: options.brief,
             cpus: cpus::allowed().len() as u64,
             emulated_epc_bytes: emulates
                 .then(|| options.emulated_epc.unwrap_or(DEFAULT_EMULATED_EPC_BYTES)),

@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use hdrhistogram::Histogram;
 use sgx_bench_record::Tails;
 
 /// A timed call holds one reading of the clock, so it must last this many times as long.
@@ -31,21 +30,13 @@ pub fn long_enough(median_ns: f64) -> bool {
     median_ns >= CLOCK_READINGS * clock_ns()
 }
 
-pub fn summarise(times_ns: &[u64]) -> Option<Tails> {
-    let mut histogram = Histogram::<u64>::new(3).ok()?;
-    for &time_ns in times_ns {
-        histogram.record(time_ns).ok()?;
-    }
-    let (samples, min_ns, max_ns) = (
-        histogram.len(),
-        *times_ns.iter().min()? as f64,
-        *times_ns.iter().max()? as f64,
-    );
+pub fn summarise(mut times_ns: Vec<u64>) -> Option<Tails> {
+    times_ns.sort_unstable();
+    let samples = times_ns.len() as u64;
+    let (min_ns, max_ns) = (*times_ns.first()? as f64, *times_ns.last()? as f64);
     let one_in = |rarity: u64| {
-        let value = || {
-            (histogram.value_at_quantile(1.0 - 1.0 / rarity as f64) as f64).clamp(min_ns, max_ns)
-        };
-        (samples >= SAMPLES_ABOVE * rarity).then(value)
+        let above = samples / rarity;
+        (above >= SAMPLES_ABOVE).then(|| times_ns[(samples - above - 1) as usize] as f64)
     };
     Some(Tails {
         samples,
@@ -63,7 +54,7 @@ mod tests {
     use super::*;
 
     fn up_to(count: u64) -> Option<Tails> {
-        summarise(&(1..=count).map(|us| us * 1000).collect::<Vec<_>>())
+        summarise((1..=count).map(|us| us * 1000).collect())
     }
 
     #[test]
@@ -79,7 +70,7 @@ mod tests {
             (tails.p99_ns, 9.9e6),
             (tails.p999_ns, 9.99e6),
         ] {
-            assert!((found.unwrap() / planted - 1.0).abs() < 0.002);
+            assert_eq!(found, Some(planted));
         }
     }
 

@@ -1,6 +1,9 @@
 //! The times of a pair's blocks, and the figures that they give.
 
+use std::time::Duration;
+
 use crate::stats;
+use crate::trial::LONG;
 
 /// While there are fewer undisturbed groups, and some disturbed ones, measuring goes on for longer.
 const WANTED_GROUPS: usize = 3;
@@ -37,6 +40,11 @@ impl Timings {
 
     pub fn between_groups(&self) -> bool {
         self.steps.len().is_multiple_of(2)
+    }
+
+    /// Whether that time has passed, and a group is whole. Half of one will do where it is long.
+    pub fn may_end(&self, elapsed: Duration, time: Duration) -> bool {
+        elapsed >= time && (self.between_groups() || elapsed / self.steps() as u32 >= LONG)
     }
 
     pub fn wants_more(&self) -> bool {

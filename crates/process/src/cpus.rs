@@ -55,11 +55,18 @@ pub fn set_affinity(thread: Pid, cpus: &[usize]) -> Result<()> {
     }
 }
 
-/// Confines the run to these CPUs. It must come before [`allowed`].
-pub fn confine(cpus: &[usize]) -> Result<()> {
+/// Makes these the run's CPUs, if it may use them. It must come before [`allowed`].
+pub fn choose(cpus: &[usize]) -> Result<()> {
+    let _before = Pinned(affinity(THIS_THREAD)?);
     set_affinity(THIS_THREAD, cpus)?;
     ensure!(allowed() == cpus, "the run's CPUs were already chosen");
+    home();
     Ok(())
+}
+
+/// Keeps this thread, and all that it starts from now on, on the run's CPUs.
+pub fn confine() -> Result<()> {
+    set_affinity(THIS_THREAD, allowed())
 }
 
 /// The CPUs of the run. There is at least one.

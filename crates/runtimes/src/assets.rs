@@ -35,7 +35,7 @@ pub struct Programs {
     pub minimal: &'static [u8],
     pub worker: &'static [u8],
     /// The WebAssembly module.
-    pub guest: &'static [u8],
+    pub module: &'static [u8],
     pub wamr: Option<&'static [u8]>,
 }
 

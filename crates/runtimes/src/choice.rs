@@ -1,23 +1,25 @@
 //! The one list of runtimes: those that every run has, and those that options add.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::enclave::Enclaves;
 use crate::native::Native;
-use crate::runtime::{NATIVE, NATIVE_WORKER, Place, Runtime};
+use crate::runtime::{Place, Runtime};
 use crate::scratch::Scratch;
 use crate::worker;
 
 /// The options that choose runtimes.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Runtimes", mut_arg("runtimes", |arg| arg.help(worker::runtime_help())))]
 pub struct Choice {
     /// Measure in this signed enclave of your own, in place of the suite's
-    #[arg(long, value_name = "FILE")]
-    pub enclave: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    pub enclave: Option<OsString>,
 
     #[command(flatten)]
     pub workers: worker::Options,
@@ -28,13 +30,18 @@ pub struct Choice {
 pub struct Runtimes {
     pub all: Vec<Rc<dyn Runtime>>,
     pub scratch: Rc<Scratch>,
+    /// With this, another process of the run gets the same runtimes.
+    pub choice: Choice,
 }
 
 impl Runtimes {
     /// Checks the options, and starts nothing.
     pub fn choose(choice: &Choice, scratch: Scratch) -> Result<Self> {
+        if scratch.is_owned() {
+            choice.workers.warn_of_unused();
+        }
         let scratch = Rc::new(scratch);
-        let enclaves = match &choice.enclave {
+        let enclaves = match choice.enclave.as_ref().map(Path::new) {
             Some(file) => Enclaves::foreign(scratch.clone(), file)
                 .with_context(|| format!("cannot use {}", file.display()))?,
             None => Enclaves::own(scratch.clone()),
@@ -42,7 +49,11 @@ impl Runtimes {
         let mut all: Vec<Rc<dyn Runtime>> =
             vec![Rc::new(Native::new(scratch.clone())), Rc::new(enclaves)];
         all.extend(worker::choose(&choice.workers, &scratch)?);
-        Ok(Self { all, scratch })
+        Ok(Self {
+            all,
+            scratch,
+            choice: choice.clone(),
+        })
     }
 
     pub fn named(&self, name: &str) -> Option<&Rc<dyn Runtime>> {
@@ -51,10 +62,9 @@ impl Runtimes {
 
     /// The baseline of a runtime, unless it is one.
     pub fn baseline_of(&self, runtime: &dyn Runtime) -> Option<&Rc<dyn Runtime>> {
-        let baseline = match runtime.place() {
-            Place::InProcess => NATIVE,
-            Place::Worker => NATIVE_WORKER,
-        };
-        self.named(baseline).filter(|_| runtime.name() != baseline)
+        let in_worker = |runtime: &dyn Runtime| runtime.place() == Place::Worker;
+        let mut baselines = self.all.iter().filter(|other| other.is_baseline());
+        let baseline = baselines.find(|other| in_worker(&***other) == in_worker(runtime));
+        baseline.filter(|_| !runtime.is_baseline())
     }
 }

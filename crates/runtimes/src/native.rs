@@ -37,11 +37,16 @@ impl Runtime for Native {
     }
 
     fn place(&self) -> Place {
-        Place::InProcess
+        Place::Native
+    }
+
+    fn is_baseline(&self) -> bool {
+        true
     }
 
     fn start(&self) -> Result<RuntimeInfo> {
         (self.scratch.assets.initialise)()?;
+        sgx_bench_outside::user_code::find_in(self.scratch.path());
         Ok(RuntimeInfo {
             name: NATIVE.into(),
             kind: RuntimeKind::Native,

@@ -16,9 +16,14 @@ use crate::work::{Needs, Work};
 pub const NATIVE: &str = "native";
 pub const NATIVE_WORKER: &str = "native-worker";
 
+/// Where a runtime runs its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    InProcess,
+    /// In the measuring process.
+    Native,
+    /// In an enclave of the measuring process.
+    Enclave,
+    /// In another process.
     Worker,
 }
 
@@ -27,6 +32,11 @@ pub trait Runtime {
     fn name(&self) -> &str;
 
     fn place(&self) -> Place;
+
+    /// Whether other runtimes are compared with it.
+    fn is_baseline(&self) -> bool {
+        false
+    }
 
     /// Does the slow set-up that listing does not need. An error is a missing prerequisite.
     fn start(&self) -> Result<RuntimeInfo>;

@@ -21,7 +21,7 @@ pub struct Scratch {
     path: PathBuf,
     system: &'static System,
     /// The folder and its lock, in the process that created them.
-    _owned: Option<(TempDir, File)>,
+    owned: Option<(TempDir, File)>,
 }
 
 impl Scratch {
@@ -43,7 +43,7 @@ impl Scratch {
             File::create(folder.path().join(LOCKED)).with_context(remedy)?;
         }
         let mut scratch = Self::shared(assets, folder.path());
-        scratch._owned = Some((folder, lock));
+        scratch.owned = Some((folder, lock));
         scratch.write(HELPER, &[assets.programs.helper])?;
         scratch.write(MINIMAL, &[assets.programs.minimal])?;
         Ok(scratch)
@@ -55,8 +55,13 @@ impl Scratch {
             assets,
             path: path.into(),
             system: Box::leak(Box::new(System::new(path))),
-            _owned: None,
+            owned: None,
         }
+    }
+
+    /// Whether this is the first process of its run.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.owned.is_some()
     }
 
     pub fn path(&self) -> &Path {

@@ -2,23 +2,41 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_workloads::Task;
 use sgx_bench_workloads::pipe::Pipe;
 
 use crate::pipe::Piped;
 
 /// What is to be run.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Work {
     /// One of the shared workloads.
-    Task(Task),
+    Task(#[serde(with = "TaskFields")] Task),
     /// A call across the boundary, which the host itself drives.
     Call(Call),
     /// A workload that writes to another process.
     Piped(Piped),
 }
 
+/// The workloads' crate has no serde.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Task")]
+struct TaskFields {
+    name: String,
+    arguments: [u64; 4],
+}
+
 impl Work {
+    /// Whether each operation is an ECALL, however the operations are grouped.
+    pub fn is_one_ecall(&self) -> bool {
+        matches!(
+            self,
+            Self::Call(Call::Empty | Call::BufferIn { .. } | Call::BufferOut { .. })
+        )
+    }
+
     /// The name under which an image or a worker lists it.
     pub fn task_name(&self) -> Option<String> {
         match self {
@@ -47,10 +65,12 @@ impl From<Piped> for Work {
     }
 }
 
+/// What work uses of its surroundings. A runtime refuses work, and adds notes to it, by these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Capabilities(u32);
+
 bitflags::bitflags! {
-    /// What work uses of its surroundings. A runtime refuses work, and adds notes to it, by these.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Capabilities: u32 {
+    impl Capabilities: u32 {
         const FORK = 1;
         /// Starting a child process, by any means.
         const CHILD_PROCESS = 1 << 1;
@@ -70,7 +90,7 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Call {
     Empty,
     BufferIn {
@@ -87,7 +107,7 @@ pub enum Call {
     SwitchlessOut,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Heap {
     /// Room for this many bytes of the workload's own.
     Holding(u64),
@@ -96,14 +116,14 @@ pub enum Heap {
 }
 
 /// The limits of an enclave whose image was linked for this run, from a user's own code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Linked {
     pub heap_bytes: u64,
     pub stack_bytes: u64,
 }
 
 /// What an instance must offer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Needs {
     pub capabilities: Capabilities,
     pub heap: Heap,
@@ -136,6 +156,15 @@ impl Default for Needs {
 }
 
 impl Needs {
+    /// The memory that an instance must have for the work.
+    pub fn bytes(&self) -> u64 {
+        let (Heap::Holding(heap) | Heap::Exactly(heap)) = self.heap;
+        let linked = self
+            .linked
+            .map_or(0, |linked| linked.heap_bytes + linked.stack_bytes);
+        heap + linked + STATIC_BUFFER_BYTES as u64 * u64::from(self.static_buffer)
+    }
+
     /// Whether the work uses any of these.
     pub fn uses(&self, capabilities: Capabilities) -> bool {
         self.capabilities.intersects(capabilities)

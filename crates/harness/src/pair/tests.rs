@@ -1,17 +1,17 @@
 //! Pairing and rounds, against a fake runtime that advances a fake clock.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 use sgx_bench_record::RuntimeInfo;
-use sgx_bench_runtimes::{Instance, Job, Needs, Runtime};
+use sgx_bench_runtimes::{Job, Needs, Work};
 use sgx_bench_workloads::{Answer, Task};
 
 use super::*;
 use crate::case::Case;
-use crate::rounds::{Executor, Reply, Request, Rounds};
-use crate::sample::Pace;
+use crate::pace::Pace;
+use crate::rounds::{Action, Executor, Reply, Report, Rounds};
+use crate::trial::Lengths;
 
 thread_local! {
     static ELAPSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
@@ -29,6 +29,8 @@ fn fake_now() -> Instant {
 struct Fake {
     name: &'static str,
     operation_ns: f64,
+    /// Before each operation.
+    untimed: Duration,
     done: u64,
 }
 
@@ -70,7 +72,7 @@ impl Job for Fake {
         let slowness = 1.0 + ELAPSED.get().as_secs_f64();
         let ns = (calls * operations) as f64 * self.operation_ns * slowness;
         let elapsed = Duration::from_nanos(ns as u64);
-        ELAPSED.set(ELAPSED.get() + elapsed);
+        ELAPSED.set(ELAPSED.get() + elapsed + self.untimed * (calls * operations) as u32);
         BLOCKS.with_borrow_mut(|blocks| *blocks += self.name);
         self.done += calls * operations;
         Ok(Block {
@@ -87,25 +89,39 @@ impl Job for Fake {
     }
 }
 
-/// A calibrated pair of the benchmark A and its baseline B. `b_done` makes B miscount.
-fn pair(a_ns: f64, b_ns: f64, b_done: u64) -> Pair {
+fn fake(name: &'static str, operation_ns: f64) -> Fake {
+    Fake {
+        name,
+        operation_ns,
+        ..Fake::default()
+    }
+}
+
+fn case() -> Case {
     let mut case = Case::new("test", "work", Task::new("work", &[]));
-    case.unpinned().one_ecall_per_operation();
-    let runtime = |name, operation_ns, done| {
-        Rc::new(Fake {
-            name,
-            operation_ns,
-            done,
-        })
-    };
-    let own = Benchmark::new(
-        Rc::new(case),
-        runtime("A", a_ns, 0),
-        Some(runtime("B", b_ns, b_done)),
-    );
-    let mut pair = Pair::new(&own, own.baseline(), Path::new("")).unwrap();
+    case.unpinned();
+    case
+}
+
+fn open(case: &Case, runtimes: impl IntoIterator<Item = Fake>) -> Pair {
+    let side = |fake| (Rc::new(fake) as Rc<dyn Runtime>, case.trial.clone());
+    let sides: Vec<_> = runtimes.into_iter().map(side).collect();
+    let mut pair = Pair::new(&sides, Path::new(""), &mut Vec::new()).unwrap();
     pair.now = fake_now;
-    pair.calibrate().unwrap();
+    pair
+}
+
+/// A warm pair of the benchmark A and its baseline B. `done` makes B miscount.
+fn pair(a_ns: f64, b_ns: f64, done: u64) -> Pair {
+    let runtimes = [
+        fake("A", a_ns),
+        Fake {
+            done,
+            ..fake("B", b_ns)
+        },
+    ];
+    let mut pair = open(case().one_ecall_per_operation(), runtimes);
+    pair.warm_up(Duration::ZERO).unwrap();
     BLOCKS.take();
     pair
 }
@@ -140,7 +156,7 @@ fn the_ratio_survives_a_slowing_machine_and_measuring_ends_on_time() {
 
 #[test]
 fn sides_of_like_speed_do_the_same_work_and_others_take_the_same_time() {
-    let units = |pair: Pair| [pair.sides[0].units, pair.sides[1].units];
+    let units = |pair: Pair| [pair.sides[0].size.units, pair.sides[1].size.units];
     let [own, baseline] = units(pair(150.0, 100.0, 0));
     assert_eq!(own, baseline);
     let [own, baseline] = units(pair(1000.0, 10.0, 0));
@@ -160,21 +176,49 @@ fn a_baseline_that_miscounts_leaves_no_figures() {
 
 #[test]
 fn the_ecall_that_encloses_a_block_is_under_one_percent_at_hardware_prices() {
-    let mut case = Case::new("test", "work", Task::new("work", &[]));
-    case.unpinned();
-    let runtime = Rc::new(Fake {
-        name: "A",
-        operation_ns: 40.0,
-        done: 0,
-    });
-    let mut pair = Pair::new(
-        &Benchmark::new(Rc::new(case), runtime, None),
-        None,
-        Path::new(""),
-    )
-    .unwrap();
-    pair.calibrate().unwrap();
-    assert!(5000.0 / (pair.sides[0].units as f64 * 40.0) < 0.01);
+    let mut pair = open(&case(), [fake("A", 40.0)]);
+    pair.warm_up(Duration::ZERO).unwrap();
+    assert!(5000.0 / (pair.sides[0].size.units as f64 * 40.0) < 0.01);
+}
+
+#[test]
+fn a_slow_untimed_set_up_keeps_blocks_short_and_is_noted_where_that_can_show() {
+    for (untimed_us, units, noted) in [(20, 380..=400, false), (4000, 2..=2, true)] {
+        let untimed = Duration::from_micros(untimed_us);
+        let mut pair = open(
+            &case(),
+            [Fake {
+                untimed,
+                ..fake("A", 100.0)
+            }],
+        );
+        pair.warm_up(Duration::ZERO).unwrap();
+        let size = pair.sides[0].size;
+        assert!(units.contains(&size.units), "{}", size.units);
+        assert_eq!(size.note().is_some(), noted);
+    }
+}
+
+#[test]
+fn an_operation_that_is_known_to_be_long_runs_once_a_side_and_twice_if_it_starts_slowly() {
+    let operation = Duration::from_secs(3);
+    for (first_operation, blocks) in [(operation, 2), (2 * operation, 4)] {
+        let mut case = case();
+        case.tails().takes(Lengths {
+            first_operation,
+            operation,
+            ..Lengths::default()
+        });
+        let benchmark = Benchmark::new(Rc::new(case.clone()), Rc::new(fake("A", 0.0)), None);
+        let plan = Pace::new(true).plan(&benchmark, 0);
+        let sample = open(&case, [fake("A", 3e9), fake("B", 3e9)])
+            .run(plan)
+            .unwrap();
+        assert_eq!(BLOCKS.take().len(), blocks);
+        assert!(sample.ratio.is_some());
+        let expected = plan.length(&[&benchmark, &benchmark]).as_secs();
+        assert_eq!(expected, if blocks == 2 { 6 } else { 18 });
+    }
 }
 
 /// Measures whatever it is asked to, with a time that tells the round.
@@ -185,20 +229,23 @@ struct FakeRounds {
 }
 
 impl Executor for FakeRounds {
-    fn ask(&mut self, request: &Request) -> Result<Reply> {
-        self.asked.push(request.id.clone());
+    fn ask(&mut self, sides: &[&Benchmark], _: Action) -> Result<Reply> {
+        self.asked.push(sides[0].id.clone());
         let own = Figures {
             median_ns: f64::from(100 - self.round),
             ..Figures::default()
         };
-        let baseline = Some(own.clone()).filter(|_| request.id == "work/A");
+        let baseline = Some(own.clone()).filter(|_| sides[0].id == "work/A");
         let sample = Sample {
             own,
             baseline,
             ratio: Some(1.0),
             ..Sample::default()
         };
-        Ok(Reply::Measured(sample.into()))
+        Ok(Reply::Done(Box::new(Report {
+            sample,
+            ..Report::default()
+        })))
     }
 
     fn end_round(&mut self) {
@@ -208,20 +255,15 @@ impl Executor for FakeRounds {
 
 #[test]
 fn a_pair_measures_its_baseline_too_and_a_slow_benchmark_stops_at_six_rounds() {
-    let case = Rc::new(Case::new("test", "work", Task::new("work", &[])));
-    let runtime = |name| {
-        Rc::new(Fake {
-            name,
-            ..Fake::default()
-        })
-    };
-    let own = Benchmark::new(case, runtime("A"), Some(runtime("B")));
+    let case = Rc::new(case());
+    let baseline = Benchmark::new(case.clone(), Rc::new(fake("B", 0.0)), None);
+    let own = Benchmark::new(case, Rc::new(fake("A", 0.0)), Some(baseline.clone()));
     for (budget, count) in [(None, 10), (Some(Duration::ZERO), 6)] {
         let pace = Pace {
             budget,
             ..Pace::new(true)
         };
-        let mut rounds = Rounds::new(vec![own.baseline().unwrap(), own.clone()], pace);
+        let mut rounds = Rounds::new(vec![baseline.clone(), own.clone()], pace);
         let mut executor = FakeRounds::default();
         while rounds.go_on() {
             rounds.round(&mut executor, &mut |_| ()).unwrap();

@@ -1,38 +1,56 @@
 //! Which requests make up a round, and collecting their replies.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sgx_bench_record::{Measurement, Status};
 
 use super::process::Executor;
-use super::protocol::{Action, Reply, Request};
+use super::protocol::{Action, Reply};
 use crate::benchmark::Benchmark;
+use crate::pace::Pace;
 use crate::progress::Progress;
 use crate::results::Row;
-use crate::sample::{Pace, Sample};
-use crate::stats::FEWEST_RATIOS;
+use crate::sample::Sample;
 
 /// The rounds of a run so far.
 pub struct Rounds {
     rows: Vec<Row>,
-    /// For each row, how long its requests took in the latest round.
-    durations: Vec<Duration>,
+    index_of: HashMap<String, usize>,
+    /// For each row, how long its requests took in its latest round, or are expected to take in its first.
+    lengths: Vec<Duration>,
     pace: Pace,
     finished: u32,
     progress: Progress,
 }
 
 impl Rounds {
-    /// Each benchmark must stand after its baseline.
+    /// The baseline of each benchmark must be among them.
     pub fn new(benchmarks: Vec<Benchmark>, pace: Pace) -> Self {
-        Self {
-            durations: vec![Duration::ZERO; benchmarks.len()],
+        let ids = benchmarks.iter().map(|benchmark| benchmark.id.clone());
+        let mut rounds = Self {
+            index_of: ids.zip(0..).collect(),
+            lengths: benchmarks
+                .iter()
+                .map(|one| pace.plan(one, 0).length(&one.sides()))
+                .collect(),
             rows: benchmarks.into_iter().map(Row::new).collect(),
             pace,
             finished: 0,
-            progress: Progress::new(pace.rounds),
+            progress: Progress::new(),
+        };
+        for (index, row) in rounds.rows.iter().enumerate() {
+            if let Some((Status::Failed, reason)) = &row.stopped {
+                rounds.progress.failure(&row.benchmark.id, reason);
+            } else if let Some(baseline) = rounds.baseline_of(index)
+                && row.stopped.is_none()
+                && baseline != index
+            {
+                rounds.lengths[baseline] = Duration::ZERO;
+            }
         }
+        rounds
     }
 
     /// The results of the benchmarks that have been tried.
@@ -42,7 +60,7 @@ impl Rounds {
 
     /// Whether there is a round left, and a benchmark to measure in it.
     pub fn go_on(&self) -> bool {
-        self.finished < self.pace.rounds && self.rows.iter().any(|row| self.takes_part(row))
+        self.rows.iter().any(|row| self.takes_part(row))
     }
 
     /// Measures each benchmark once. `after_each` is called while the round's process is idle.
@@ -51,32 +69,22 @@ impl Rounds {
         executor: &mut dyn Executor,
         after_each: &mut dyn FnMut(&Self),
     ) -> Result<()> {
-        // Backwards through a case's runtimes, because a benchmark's pair also measures its baseline.
-        let indexes: Vec<_> = (0..self.rows.len()).collect();
-        let same_case = |one: &usize, other: &usize| {
-            std::rc::Rc::ptr_eq(
-                &self.rows[*one].benchmark.case,
-                &self.rows[*other].benchmark.case,
-            )
-        };
-        let order: Vec<_> = indexes
-            .chunk_by(same_case)
-            .flat_map(|case| case.iter().rev())
-            .copied()
-            .collect();
-        for (position, &index) in order.iter().enumerate() {
-            if !self.takes_part(&self.rows[index]) {
-                self.durations[index] = Duration::ZERO;
-                continue;
-            }
-            let left = self.time_left(&order[position..]);
-            self.progress
-                .show(self.finished + 1, &self.rows[index].benchmark.id, left);
+        // A pair also measures its baseline, so few of those are left for their own turn.
+        let mut order: Vec<_> = (0..self.rows.len()).collect();
+        order.sort_by_key(|&index| self.rows[index].benchmark.baseline.is_none());
+        order.retain(|&index| self.takes_part(&self.rows[index]));
+        for index in order {
+            self.show_progress(index);
             let start = Instant::now();
             self.measure(index, executor)?;
+            self.measure_versus(index, executor)?;
+            self.lengths[index] = start.elapsed();
+            self.rows[index].spent += self.lengths[index];
+            // Its baseline's budget ends with its own, so that the baseline gets no rounds alone.
+            if let Some(other) = self.baseline_of(index) {
+                self.rows[other].spent = self.rows[other].spent.max(self.rows[index].spent);
+            }
             after_each(self);
-            self.durations[index] = start.elapsed();
-            self.rows[index].spent += self.durations[index];
         }
         executor.end_round();
         self.finished += 1;
@@ -85,99 +93,89 @@ impl Rounds {
     }
 
     fn takes_part(&self, row: &Row) -> bool {
-        let over_budget = self.pace.budget.is_some_and(|budget| row.spent > budget);
-        row.stopped.is_none() && !(over_budget && row.samples.len() >= FEWEST_RATIOS)
+        row.stopped.is_none() && self.pace.goes_on(self.finished, row.spent)
     }
 
-    /// It is known once every benchmark has shown how long it takes.
-    fn time_left(&self, rest_of_round: &[usize]) -> Option<Duration> {
-        let rest: Duration = rest_of_round
-            .iter()
-            .map(|&index| self.durations[index])
-            .sum();
-        let rows = self.rows.iter().zip(&self.durations);
-        let round: Duration = rows
-            .filter(|(row, _)| self.takes_part(row))
-            .map(|(_, time)| *time)
-            .sum();
-        (self.finished > 0).then(|| rest + round * (self.pace.rounds - self.finished - 1))
+    fn show_progress(&mut self, index: usize) {
+        let (mut left, mut known) = (Duration::ZERO, self.finished > 0);
+        for (row, &length) in self.rows.iter().zip(&self.lengths) {
+            if self.takes_part(row) {
+                left += length
+                    * self
+                        .pace
+                        .rounds_left(row.samples.len() as u32, row.spent, length);
+                known |= row.benchmark.case.trial.lengths.is_some();
+            }
+        }
+        let (round, id) = (self.finished + 1, &self.rows[index].benchmark.id);
+        self.progress
+            .show(round, self.pace.rounds, id, known.then_some(left));
+    }
+
+    fn baseline_of(&self, index: usize) -> Option<usize> {
+        let baseline = self.rows[index].benchmark.baseline.as_ref()?;
+        self.index_of.get(&baseline.id).copied()
     }
 
     fn lacks_this_round(&self, index: usize) -> bool {
-        self.takes_part(&self.rows[index])
-            && self.rows[index].samples.len() <= self.finished as usize
+        let row = &self.rows[index];
+        self.takes_part(row) && row.samples.len() <= self.finished as usize
     }
 
-    fn index_of(&self, id: &str) -> Option<usize> {
-        self.rows.iter().position(|row| row.benchmark.id == id)
-    }
-
+    /// A benchmark that is skipped or fails takes no part in later rounds.
     fn measure(&mut self, index: usize, executor: &mut dyn Executor) -> Result<()> {
-        let benchmark = self.rows[index].benchmark.clone();
-        if self.lacks_this_round(index)
-            && let Some(sample) = self.ask(index, Action::Measure, executor)?
-        {
-            self.rows[index].samples.push(sample.clone());
-            let baseline = benchmark
-                .baseline()
-                .and_then(|baseline| self.index_of(&baseline.id));
-            if let Some((baseline, own)) = baseline.zip(sample.baseline)
-                && self.lacks_this_round(baseline)
-            {
-                let preempted = sample.preempted;
-                self.rows[baseline].samples.push(Sample {
-                    own,
-                    preempted,
-                    ..Sample::default()
-                });
-            }
+        if !self.lacks_this_round(index) {
+            return Ok(());
         }
-        let runs = |index: &usize| self.rows[*index].stopped.is_none();
-        if let Some(other) = benchmark.versus_id()
-            && runs(&index)
-            && self.rows[index].versus_failure.is_none()
-            && self.index_of(&other).filter(runs).is_some()
-            && let Some(sample) = self.ask(index, Action::Versus(other), executor)?
-        {
-            self.rows[index].versus.push(sample);
+        let row = &mut self.rows[index];
+        let plan = self.pace.plan(&row.benchmark, self.finished);
+        match executor.ask(&row.benchmark.sides(), Action::Measure(plan))? {
+            Reply::Done(report) => self.add(index, report.sample),
+            Reply::Skipped(reason) => row.stopped = Some((Status::Skipped, reason)),
+            Reply::Failed(reason) => {
+                self.progress.failure(&row.benchmark.id, &reason);
+                row.stopped = Some((Status::Failed, reason));
+            }
         }
         Ok(())
     }
 
-    /// Without a sample, the benchmark takes no part in later rounds.
-    fn ask(
-        &mut self,
-        index: usize,
-        action: Action,
-        executor: &mut dyn Executor,
-    ) -> Result<Option<Sample>> {
-        let row = &mut self.rows[index];
-        if self.pace.quick && row.benchmark.case.slow {
-            row.stopped = Some((Status::Skipped, "it takes too long for --quick".into()));
-            return Ok(None);
-        }
-        let parts = self.pace.rounds * if action == Action::Measure { 1 } else { 2 };
-        let request = Request {
-            id: row.benchmark.id.clone(),
-            action,
-            warm_up: self.pace.warm_up / parts,
-            measuring: self.pace.measuring / parts,
-        };
-        row.stopped = Some(match executor.ask(&request)? {
-            Reply::Measured(sample) => return Ok(Some(*sample)),
-            Reply::Skipped(reason) => (Status::Skipped, reason),
-            // Its own figures still hold. The other variant fails in its own turn, if the fault is there.
-            Reply::Failed(reason) if request.action != Action::Measure => {
-                row.versus_failure = Some(reason);
-                return Ok(None);
+    /// The baseline's row gets its side too, unless it has this round already.
+    fn add(&mut self, index: usize, mut sample: Sample) {
+        let baseline = sample.baseline.as_mut().map(|figures| {
+            let singles_ns = std::mem::take(&mut figures.singles_ns);
+            let mut own = figures.clone();
+            own.singles_ns = singles_ns;
+            Sample {
+                own,
+                preempted: sample.preempted,
+                ..Sample::default()
             }
-            Reply::Failed(reason) => {
-                self.progress
-                    .interject(format_args!("{} failed: {reason}", request.id));
-                (Status::Failed, reason)
-            }
-            other => anyhow::bail!("the round's process gave the wrong kind of reply: {other:?}"),
         });
-        Ok(None)
+        self.rows[index].samples.push(sample);
+        if let Some((other, sample)) = self.baseline_of(index).zip(baseline)
+            && self.lacks_this_round(other)
+        {
+            self.rows[other].samples.push(sample);
+        }
+    }
+
+    fn measure_versus(&mut self, index: usize, executor: &mut dyn Executor) -> Result<()> {
+        let row = &self.rows[index];
+        let other = row.benchmark.versus_id();
+        let other = other.and_then(|id| Some(&self.rows[*self.index_of.get(&id)?]));
+        let goes_on = row.stopped.is_none() && row.versus_failure.is_none();
+        let Some(other) = other.filter(|other| goes_on && other.stopped.is_none()) else {
+            return Ok(());
+        };
+        let sides = [&row.benchmark, &other.benchmark];
+        match executor.ask(&sides, Action::Measure(self.pace.versus_plan()))? {
+            Reply::Done(report) => self.rows[index].versus.push(report.sample),
+            // Its own figures still hold. The other variant fails in its own turn, if the fault is there.
+            Reply::Skipped(reason) | Reply::Failed(reason) => {
+                self.rows[index].versus_failure = Some(reason)
+            }
+        }
+        Ok(())
     }
 }

@@ -1,125 +1,128 @@
 //! The round's process: it carries out the run's requests until its input ends.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use nix::unistd::{Pid, dup2_stdin};
-use sgx_bench_process::status;
+use nix::unistd::{Pid, dup2_stdin, dup2_stdout};
+use sgx_bench_process::{cpus, status};
+use sgx_bench_runtimes::channel::MARKER;
+use sgx_bench_runtimes::{Assets, Runtime, Runtimes, Scratch};
 
-use super::protocol::{Action, Memory, Reply, Request};
-use crate::benchmark::Benchmark;
-use crate::pair::Pair;
+use super::protocol::{Action, FOLDER, Memory, Reply, Report, Request, Stage};
+use crate::pair::{Instances, Pair};
 use crate::profile;
-use crate::selection::Selection;
-use crate::subject::Instances;
 
-struct Server<'a> {
-    selection: &'a Selection,
-    rows: Vec<Benchmark>,
-    /// The names of the runtimes that have been started.
-    started: HashSet<String>,
-    kept: Instances,
+/// Whether a run has started this process to measure a round. It must then call [`serve`].
+pub fn is_this_process() -> bool {
+    std::env::var_os(FOLDER).is_some()
 }
 
-/// Standard input is a socket to the run, so that a workload's own output cannot disturb the replies.
-pub fn serve(selection: &Selection) -> Result<()> {
-    let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+pub fn serve(assets: &'static Assets) -> Result<()> {
+    // A workload must not read the requests, or write into a reply.
+    let requests = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     dup2_stdin(File::open("/dev/null")?)?;
-    let mut server = Server {
-        selection,
-        rows: selection.rows(),
-        started: HashSet::new(),
-        kept: Instances::new(),
-    };
-    for line in BufReader::new(socket.try_clone()?).lines() {
-        let reply = server.handle(serde_json::from_str(&line?)?);
+    dup2_stdout(io::stderr())?;
+    let mut started = None;
+    for line in BufReader::new(requests).lines() {
+        let request: Request = serde_json::from_str(&line?)?;
+        let server = match &mut started {
+            Some(server) => server,
+            None => started.insert(Server::new(assets, &request.stage)?),
+        };
+        let reply = server.handle(request);
         let reply = reply.unwrap_or_else(|error| Reply::Failed(format!("{error:#}")));
-        socket.write_all((serde_json::to_string(&reply)? + "\n").as_bytes())?;
+        replies.write_all(format!("{MARKER}{}\n", serde_json::to_string(&reply)?).as_bytes())?;
     }
     Ok(())
 }
 
-impl Server<'_> {
-    /// The benchmark, with its runtimes started.
-    fn find(&mut self, id: &str) -> Result<Benchmark> {
-        let benchmark = self.rows.iter().find(|row| row.id == id);
-        let benchmark = benchmark.context("the round's process does not have this benchmark")?;
-        for runtime in benchmark.baseline.iter().chain([&benchmark.runtime]) {
-            if !self.started.contains(runtime.name()) {
-                runtime
-                    .start()
-                    .with_context(|| format!("cannot run {}", runtime.name()))?;
-                self.started.insert(runtime.name().into());
-            }
+struct Server {
+    /// By the id of their benchmark.
+    kept: HashMap<String, Instances>,
+    runtimes: Runtimes,
+    /// The names of the runtimes that have been started.
+    started: HashSet<String>,
+}
+
+impl Server {
+    fn new(assets: &'static Assets, stage: &Stage) -> Result<Self> {
+        cpus::adopt_home(stage.cpu);
+        let folder = std::env::var_os(FOLDER).context("this process is not a round's")?;
+        Ok(Self {
+            kept: HashMap::new(),
+            runtimes: Runtimes::choose(&stage.runtimes, Scratch::shared(assets, folder.as_ref()))?,
+            started: HashSet::new(),
+        })
+    }
+
+    fn start(&mut self, name: &str) -> Result<Rc<dyn Runtime>> {
+        let runtime = self
+            .runtimes
+            .named(name)
+            .context("there is no such runtime")?;
+        if self.started.insert(name.into()) {
+            runtime.start()?;
         }
-        Ok(benchmark.clone())
+        Ok(runtime.clone())
     }
 
     fn handle(&mut self, request: Request) -> Result<Reply> {
-        let Request {
-            id,
-            action,
-            warm_up,
-            measuring,
-        } = request;
-        let (benchmark, programs) = (self.find(&id)?, self.selection.runtimes.scratch.path());
-        if let Some(reason) = benchmark.refusal() {
+        let Request { id, action, .. } = request;
+        let mut sides = Vec::new();
+        for (name, trial) in request.sides {
+            let runtime = self
+                .start(&name)
+                .with_context(|| format!("cannot run {name}"))?;
+            sides.push((runtime, trial));
+        }
+        let (runtime, trial) = &sides[0];
+        let unprofilable = runtime
+            .unprofilable(&trial.needs)
+            .filter(|_| matches!(action, Action::Profile(_)));
+        let refusal = runtime.refusal(&trial.work, &trial.needs);
+        if let Some(reason) = refusal.or(unprofilable.map(String::from)) {
             return Ok(Reply::Skipped(reason));
         }
-        let timed = |mut pair: Pair| {
-            pair.warm_up(warm_up)?;
-            pair.run_for(measuring).map(|()| pair)
-        };
-        Ok(match action {
-            Action::Measure => {
-                let mut pair = timed(Pair::new(&benchmark, benchmark.baseline(), programs)?)?;
-                pair.take_tails(measuring / 4)?;
-                pair.take_store_bypass(measuring / 3)?;
-                Reply::Measured(pair.finish()?.into())
-            }
-            Action::Versus(other) => {
-                let pair = Pair::new(&benchmark, Some(self.find(&other)?), programs)?;
-                Reply::Measured(timed(pair)?.finish()?.into())
-            }
-            Action::Soak { keep_instances } => {
-                let pair =
-                    Pair::in_instances(&benchmark, benchmark.baseline(), programs, &mut self.kept)?;
-                if !keep_instances {
-                    self.kept.clear();
-                }
-                let sample = timed(pair)?.finish()?;
-                Reply::Soaked(sample.into(), self.memory(&id)?)
-            }
-            Action::Try => {
-                let mut pair = Pair::new(&benchmark, None, programs)?;
-                pair.step()?;
-                pair.finish().map(|_| Reply::Tried)?
-            }
-            Action::Profile(folder) => {
-                match benchmark.runtime.unprofilable(&benchmark.case.needs) {
-                    Some(reason) => Reply::Skipped(reason.into()),
-                    None => Reply::Profiled(profile::flamegraph(
-                        &benchmark, programs, measuring, &folder,
-                    )?),
-                }
-            }
-        })
-    }
 
-    /// That of the benchmark's kept instance, or else of this process.
-    fn memory(&self, id: &str) -> Result<Memory> {
-        // The listing has a descriptor of its own.
-        let descriptors = fs::read_dir("/proc/self/fd").map(|all| all.skip(1).count() as u64);
-        let in_use_bytes = match self.kept.get(id) {
-            Some(instance) => instance.memory_in_use()?,
-            None => status::bytes(Pid::this(), "VmRSS"),
+        let mut instances = self.kept.remove(&id).unwrap_or_default();
+        let programs = self.runtimes.scratch.path();
+        let mut open = || Pair::new(&sides, programs, &mut instances);
+        let mut report = Report::default();
+        report.sample = match action {
+            Action::Measure(_) | Action::Soak { .. } => open()?.run(action.plan())?,
+            Action::Try => open()?.run_once()?,
+            Action::Profile(time) => {
+                let (sample, svg) = profile::flamegraph(open, &id, runtime.place(), time)?;
+                report.flamegraph = Some(svg);
+                sample
+            }
         };
-        Ok(Memory {
-            in_use_bytes,
-            open_descriptors: descriptors.ok(),
-        })
+        if let Action::Soak { keep_instances, .. } = action {
+            if !keep_instances {
+                instances.clear();
+            }
+            report.memory = memory(&instances)?;
+            self.kept.insert(id, instances);
+        }
+        Ok(Reply::Done(report.into()))
     }
+}
+
+/// That of the benchmark's kept instance, or else of this process.
+fn memory(kept: &Instances) -> Result<Memory> {
+    // The listing has a descriptor of its own.
+    let descriptors = fs::read_dir("/proc/self/fd").map(|all| all.skip(1).count() as u64);
+    let in_use_bytes = match kept.first() {
+        Some(instance) => instance.memory_in_use()?,
+        None => status::bytes(Pid::this(), "VmRSS"),
+    };
+    Ok(Memory {
+        in_use_bytes,
+        open_descriptors: descriptors.ok(),
+    })
 }

@@ -89,7 +89,7 @@ impl Runtime for Enclaves {
     }
 
     fn place(&self) -> Place {
-        Place::InProcess
+        Place::Enclave
     }
 
     fn start(&self) -> Result<RuntimeInfo> {

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use nix::unistd::Pid;
-use sgx_bench_worker::protocol::{Request, VERSION};
+use sgx_bench_worker::protocol::{Request, VERSION, decode_reply};
 use sgx_bench_workloads::{Answer, Task};
 
-use super::channel::Channel;
 use super::observed::Observed;
+use crate::channel::{Channel, Peer};
 use crate::pipe::Piped;
 use crate::runtime::{Job, single_calls};
 use crate::timing::{Block, timed};
@@ -25,6 +25,28 @@ const ROUND_TRIPS: usize = 9;
 /// between these multiples. On a busy machine it holds other programs' time slices, and blocks that
 /// grew to hide those would only take in more of them.
 const COLD_FACTORS: [u32; 2] = [2, 8];
+
+pub const PEER: Peer = Peer {
+    name: "the worker",
+    limit_option: "--worker-timeout",
+};
+
+impl Channel {
+    /// A failure that the worker reports leaves the channel open. Any other ends the worker.
+    fn request(&mut self, request: &Request, slot: u8) -> Result<Vec<u8>> {
+        self.request_within(request, slot, Duration::ZERO)
+    }
+
+    fn request_within(
+        &mut self,
+        request: &Request,
+        slot: u8,
+        allowance: Duration,
+    ) -> Result<Vec<u8>> {
+        let reply = self.ask(&request.to_line(slot), allowance, decode_reply)?;
+        reply.map_err(|cause| anyhow!(self.explain(cause)))
+    }
+}
 
 /// Whose clock times a job.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +66,7 @@ pub struct Worker {
 impl Worker {
     /// Returns when the worker has answered its first request.
     pub fn greet(mut channel: Channel, observed: Observed) -> Result<Arc<Self>> {
-        let hello = channel.ask(&Request::Hello, 0)?;
+        let hello = channel.request(&Request::Hello, 0)?;
         let Some(names) = hello.strip_prefix(&VERSION.to_le_bytes()) else {
             return Err(channel.give_up(anyhow!(
                 "the worker does not speak protocol {VERSION}: build it from this version"
@@ -71,7 +93,7 @@ impl Worker {
     }
 
     pub fn lock_memory(&self) -> Result<()> {
-        self.channel().ask(&Request::LockMemory, 0).map(drop)
+        self.channel().request(&Request::LockMemory, 0).map(drop)
     }
 
     pub fn is_usable(&self) -> bool {
@@ -102,7 +124,7 @@ impl Worker {
         let before = self.threads();
         let reply = self
             .channel()
-            .ask(&Request::StartReader(piped.reading), slot)?;
+            .request(&Request::StartReader(piped.reading()), slot)?;
         let ([to, from], []) = reply.as_chunks() else {
             bail!("the worker's reply is malformed");
         };
@@ -131,7 +153,7 @@ impl Worker {
             Work::Piped(piped) => self.connect(piped, slot)?,
             Work::Call(_) => bail!("a worker has no ECALLs"),
         };
-        self.channel().ask(&Request::Prepare(task), slot)?;
+        self.channel().request(&Request::Prepare(task), slot)?;
         let job = WorkerJob {
             worker: self.clone(),
             slot,
@@ -182,7 +204,7 @@ impl WorkerJob {
         let mut times = [(); ROUND_TRIPS].map(|()| {
             let start = Instant::now();
             // A failure comes back with the next request.
-            let answered = channel.ask(&Request::Run(0), self.slot);
+            let answered = channel.request(&Request::Run(0), self.slot);
             answered.map_or(Duration::ZERO, |_| start.elapsed())
         });
         times.sort_unstable();
@@ -200,7 +222,7 @@ impl Job for WorkerJob {
         let (mut channel, mut reply) = (self.worker.channel(), Vec::new());
         let mut block = timed(|| {
             channel
-                .ask_to_sleep(&request, self.slot, sleep)
+                .request_within(&request, self.slot, sleep)
                 .map(|bytes| reply = bytes)
         })?;
         self.asked += operations;
@@ -220,7 +242,7 @@ impl Job for WorkerJob {
     /// A worker that miscounts is ended, as nothing that it says later can be trusted.
     fn answer(&mut self) -> Result<Answer> {
         let mut channel = self.worker.channel();
-        let bytes = channel.ask(&Request::Answer, self.slot)?;
+        let bytes = channel.request(&Request::Answer, self.slot)?;
         match Answer::from_bytes(&bytes) {
             Some(answer) if answer.operations == self.asked => Ok(answer),
             Some(answer) => Err(channel.give_up(anyhow!(
@@ -255,7 +277,7 @@ impl Drop for WorkerJob {
     fn drop(&mut self) {
         let mut channel = self.worker.channel();
         if channel.is_open() {
-            let _ = channel.ask(&Request::Release, self.slot);
+            let _ = channel.request(&Request::Release, self.slot);
         }
     }
 }

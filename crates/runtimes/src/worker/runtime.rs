@@ -8,17 +8,18 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use nix::sys::prctl::{get_thp_disable, set_thp_disable};
 use nix::unistd::Pid;
 use sgx_bench_outside::programs::HELPER;
 use sgx_bench_process::{cpus, interrupt, process, status};
 use sgx_bench_record::RuntimeInfo;
 use sgx_bench_text::plain;
 
-use super::channel::Channel;
-use super::job::{Clock, Worker};
+use super::job::{Clock, PEER, Worker};
 use super::launchers::{self, Launcher, Options};
 use super::observed::Observed;
-use super::reaper::Reaper;
+use crate::channel::Channel;
+use crate::reaper::Reaper;
 use crate::runtime::{Instance, Job, Place, Runtime};
 use crate::scratch::Scratch;
 use crate::work::{Needs, Work};
@@ -50,7 +51,7 @@ pub fn choose(options: &Options, scratch: &Rc<Scratch>) -> Result<Vec<Rc<dyn Run
 /// Prepares work in a new helper: a small native process with one thread.
 pub fn in_helper(scratch: &Scratch, work: &Work, needs: &Needs) -> Result<Box<dyn Job>> {
     let mut command = Command::new(scratch.path().join(HELPER));
-    let channel = Channel::open(command.arg(scratch.path()), HELPER_TIME_LIMIT, None)?;
+    let channel = Channel::open(command.arg(scratch.path()), PEER, HELPER_TIME_LIMIT, None)?;
     Worker::greet(channel, Observed::default())?.prepare(work, needs, Clock::Own)
 }
 
@@ -87,8 +88,13 @@ impl WorkerRuntime {
             instances.len() - 1
         });
         let mut command = self.launcher.command(&self.scratch, number)?;
-        let started = Channel::open(&mut command, self.time_limit, Some(reaper))
-            .and_then(|channel| Worker::greet(channel, self.observed.clone()));
+        // The child inherits this. WAMR asks for huge pages and a library OS may ignore a request for
+        // small ones, while the baseline and the EPC have only small ones.
+        let before = get_thp_disable().unwrap_or(false);
+        let _ = set_thp_disable(true);
+        let channel = Channel::open(&mut command, PEER, self.time_limit, Some(reaper));
+        let _ = set_thp_disable(before);
+        let started = channel.and_then(|channel| Worker::greet(channel, self.observed.clone()));
         match &started {
             Ok(worker) => {
                 instances[number] = Arc::downgrade(worker);
@@ -131,6 +137,10 @@ impl Runtime for WorkerRuntime {
 
     fn place(&self) -> Place {
         Place::Worker
+    }
+
+    fn is_baseline(&self) -> bool {
+        self.launcher.is_baseline()
     }
 
     fn start(&self) -> Result<RuntimeInfo> {

@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let engine = Engine::new()?;
     let module = Module::new(&engine, &std::fs::read(argument)?)?;
-    // The guest uses all of its memory itself.
+    // The module uses all of its memory itself.
     let mut config = InstanceConfig::default();
     config.heap_size(0);
     let instance = Linker::new(&engine).instantiate_with(module, &config)?;

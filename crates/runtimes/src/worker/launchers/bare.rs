@@ -33,6 +33,10 @@ impl Launcher for Bare {
         NATIVE_WORKER
     }
 
+    fn is_baseline(&self) -> bool {
+        true
+    }
+
     fn package(&self, scratch: &Scratch) -> Result<RuntimeInfo> {
         write_worker(scratch)?;
         describe(self, RuntimeKind::Native, json!({}))

@@ -1,4 +1,4 @@
-//! `iwasm`: the guest under WAMR's own command, be it the plain build or the one for SGX.
+//! `iwasm`: the module under WAMR's own command, be it the plain build or the one for SGX.
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use serde_json::json;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
 use super::launcher::{Found, Launcher, describe, sentences};
-use super::{guest, tool};
+use super::{module, tool};
 use crate::scratch::Scratch;
 use crate::work::Needs;
 
@@ -19,7 +19,7 @@ const REMEDY: &str = "Install it, with WASI and an interpreter, from \
      https://github.com/bytecodealliance/wasm-micro-runtime";
 /// A build with a JIT uses that unless told so. The SGX build does not know the option.
 const INTERPRET: &str = "--interp";
-/// What the SGX build reserves for the guest's memory, unless its enclave was configured otherwise.
+/// What the SGX build reserves for the module's memory, unless its enclave was configured otherwise.
 const SGX_DEFAULT_MEMORY_BYTES: u64 = 16 << 20;
 
 struct Iwasm {
@@ -46,7 +46,7 @@ impl Launcher for Iwasm {
     }
 
     fn package(&self, scratch: &Scratch) -> Result<RuntimeInfo> {
-        guest::write(scratch)?;
+        module::write(scratch)?;
         let mut help = Command::new(&self.program);
         let (_, help) = tool::output(help.arg("--help"), tool::QUESTION_LIMIT)?;
         self.takes_interpret.set(help.contains(INTERPRET));
@@ -72,29 +72,29 @@ impl Launcher for Iwasm {
         let mut command = Command::new(&self.program);
         command
             .args(self.takes_interpret.get().then_some(INTERPRET))
-            // The guest uses all of its memory itself.
+            // The module uses all of its memory itself.
             .arg("--heap-size=0")
-            .arg(guest::path(scratch));
+            .arg(module::path(scratch));
         Ok(command)
     }
 
     fn lacks_workload(&self) -> &'static str {
-        guest::LACKS_WORKLOAD
+        module::LACKS_WORKLOAD
     }
 
     fn no_room(&self, needs: &Needs) -> Option<&'static str> {
-        guest::no_room(needs)
+        module::no_room(needs)
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
         sentences([
-            guest::note(needs),
+            module::note(needs),
             self.sgx_build.get().then_some(
                 "This iwasm is an SGX build. The suite cannot tell whether its enclave ran on \
                  hardware.",
             ),
-            (self.sgx_build.get() && guest::computes_on_memory(needs)).then_some(
-                "By default an SGX build has 16 MiB for the guest's memory (ReservedMemMaxSize), \
+            (self.sgx_build.get() && module::computes_on_memory(needs)).then_some(
+                "By default an SGX build has 16 MiB for the module's memory (ReservedMemMaxSize), \
                  so larger working sets are skipped, and none reaches the EPC's size.",
             ),
         ])

@@ -13,6 +13,11 @@ use crate::work::Needs;
 pub trait Launcher {
     fn name(&self) -> &str;
 
+    /// Whether it starts the worker with nothing around it.
+    fn is_baseline(&self) -> bool {
+        false
+    }
+
     /// Of the installed runtime. It may run the runtime's tool.
     fn version(&self) -> Result<Option<String>> {
         Ok(None)

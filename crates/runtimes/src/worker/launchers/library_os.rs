@@ -9,7 +9,7 @@ use sgx_bench_record::RuntimeKind;
 
 use super::launcher::Missing;
 use super::options::Options;
-use crate::work::{Heap, Needs};
+use crate::work::Needs;
 
 /// The least power of two that holds the default sweep of page touch.
 pub const DEFAULT_SIZE_BYTES: u64 = 512 << 20;
@@ -58,14 +58,7 @@ pub fn require_hardware(further: &[&str], options: &Options) -> Result<(), Missi
 
 /// Why an enclave of this size cannot hold the task, if it cannot.
 pub fn too_large(needs: &Needs, size_bytes: u64) -> Option<String> {
-    let (Heap::Holding(heap_bytes) | Heap::Exactly(heap_bytes)) = needs.heap;
-    // In a worker, the static buffer is a mapping like any other.
-    let buffer_bytes = if needs.static_buffer {
-        sgx_bench_boundary::STATIC_BUFFER_BYTES as u64
-    } else {
-        0
-    };
-    let needed_bytes = heap_bytes + buffer_bytes + RESERVED_BYTES;
+    let needed_bytes = needs.bytes() + RESERVED_BYTES;
     (needed_bytes > size_bytes).then(|| {
         format!(
             "it does not fit an enclave of {} MiB: use --libos-size {}MiB",

@@ -2,10 +2,10 @@
 
 mod bare;
 pub mod gramine;
-mod guest;
 mod iwasm;
 mod launcher;
 pub mod library_os;
+mod module;
 pub mod occlum;
 mod options;
 mod tool;
@@ -108,9 +108,8 @@ pub fn choose(options: &Options, assets: &'static Assets) -> Result<Vec<Box<dyn 
         }
     }
     launchers.extend(wrappers);
-    unused(options).into_iter().for_each(warn);
     if !launchers.is_empty() {
-        launchers.retain(|launcher| launcher.name() != NATIVE_WORKER);
+        launchers.retain(|launcher| !launcher.is_baseline());
         launchers.insert(0, Box::new(bare::Bare));
     }
     Ok(launchers)
@@ -145,19 +144,24 @@ fn find(
     )
 }
 
-/// A warning for each option that none of the chosen runtimes takes.
-fn unused(options: &Options) -> Vec<String> {
-    let sized = &[gramine::SGX, occlum::SIM, occlum::HW][..];
-    let (hardware, occlum) = ([gramine::SGX, occlum::HW], [occlum::SIM, occlum::HW]);
-    let is_chosen = |name: &&str| options.runtimes.iter().any(|chosen| chosen == name);
-    [
-        ("--libos-size", options.libos_size.is_some(), sized),
-        ("--libos-threads", options.libos_threads.is_some(), sized),
-        ("--libos-edmm", options.libos_edmm, &hardware),
-        ("--occlum-worker", options.occlum_worker.is_some(), &occlum),
-    ]
-    .into_iter()
-    .filter(|(_, given, takers)| *given && !takers.iter().any(is_chosen))
-    .map(|(option, _, takers)| format!("{option} has no effect: it is for {}", takers.join(", ")))
-    .collect()
+impl Options {
+    /// Warns of each option that none of the chosen runtimes takes.
+    pub(crate) fn warn_of_unused(&self) {
+        let sized = &[gramine::SGX, occlum::SIM, occlum::HW][..];
+        let (hardware, occlum) = ([gramine::SGX, occlum::HW], [occlum::SIM, occlum::HW]);
+        let is_chosen = |name: &&str| self.runtimes.iter().any(|chosen| chosen == name);
+        for (option, given, takers) in [
+            ("--libos-size", self.libos_size.is_some(), sized),
+            ("--libos-threads", self.libos_threads.is_some(), sized),
+            ("--libos-edmm", self.libos_edmm, &hardware),
+            ("--occlum-worker", self.occlum_worker.is_some(), &occlum),
+        ] {
+            if given && !takers.iter().any(is_chosen) {
+                warn(format_args!(
+                    "{option} has no effect: it is for {}",
+                    takers.join(", ")
+                ));
+            }
+        }
+    }
 }

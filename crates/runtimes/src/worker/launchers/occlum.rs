@@ -50,9 +50,9 @@ pub struct Occlum {
 
 pub fn find(mode: Mode, options: &Options) -> Found {
     let tool = tool::require("occlum", REMEDY)?;
-    if let Some(worker) = &options.occlum_worker {
+    if let Some(worker) = options.occlum_worker.as_ref().map(PathBuf::from) {
         let beside = [HELPER, MINIMAL].map(|name| worker.with_file_name(name));
-        let mut programs = [worker].into_iter().chain(&beside);
+        let mut programs = [&worker].into_iter().chain(&beside);
         if let Some(absent) = programs.find(|program| !program.is_file()) {
             return Err(Missing {
                 cause: format!("there is no file {}", absent.display()),
@@ -71,7 +71,7 @@ impl Occlum {
         Self {
             tool,
             mode,
-            own_worker: options.occlum_worker.clone(),
+            own_worker: options.occlum_worker.clone().map(PathBuf::from),
             size_bytes: options.libos_size.unwrap_or(DEFAULT_SIZE_BYTES),
             threads: options.libos_threads.unwrap_or(DEFAULT_THREADS),
             edmm: options.libos_edmm && mode == Mode::Hardware,

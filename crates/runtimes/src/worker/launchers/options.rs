@@ -1,13 +1,13 @@
 //! The options that add worker runtimes and shape them.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args, serde::Serialize, serde::Deserialize)]
 #[group(id = "worker_options")]
 pub struct Options {
     #[arg(long = "runtime", value_name = "NAME")]
@@ -35,8 +35,8 @@ pub struct Options {
     pub libos_edmm: bool,
 
     /// A worker built for Occlum's C library, with the helper and the minimal program beside it
-    #[arg(long, value_name = "FILE")]
-    pub occlum_worker: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    pub occlum_worker: Option<OsString>,
 }
 
 impl Default for Options {

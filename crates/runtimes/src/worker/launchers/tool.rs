@@ -1,20 +1,18 @@
 //! Finding and running a runtime's own tools.
 
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use regex::Regex;
+pub use sgx_bench_process::child::{output, run};
 
 use super::launcher::Missing;
-use sgx_bench_process::{interrupt, process};
 
 /// Signing a large enclave takes minutes.
 pub const BUILD_LIMIT: Duration = Duration::from_secs(1800);
 pub const QUESTION_LIMIT: Duration = Duration::from_secs(30);
-const SHOWN_LINES: usize = 8;
 
 /// The absolute path of a program, found as a shell would find it.
 pub fn locate(program: &str) -> Option<PathBuf> {
@@ -26,46 +24,6 @@ pub fn require(program: &str, remedy: &str) -> Result<PathBuf, Missing> {
         cause: format!("{program} is not on the PATH"),
         remedy: remedy.into(),
     })
-}
-
-/// How it ended, and what it wrote to both streams.
-pub fn output(command: &mut Command, limit: Duration) -> Result<(ExitStatus, String)> {
-    let program = command.get_program().display().to_string();
-    let mut log = tempfile::tempfile_in(sgx_bench_machine::temp_folder()?)?;
-    command
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log.try_clone()?);
-    let mut process =
-        process::Owned::spawn(command).with_context(|| format!("cannot start {program}"))?;
-    let start = Instant::now();
-    while !process.has_exited() {
-        interrupt::check()?;
-        ensure!(
-            start.elapsed() < limit,
-            "{program} did not finish within {}",
-            humantime::format_duration(limit)
-        );
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let status = process.end().context("cannot wait for a tool")?;
-    let mut bytes = Vec::new();
-    log.rewind()?;
-    log.read_to_end(&mut bytes)?;
-    Ok((status, String::from_utf8_lossy(&bytes).into_owned()))
-}
-
-/// Its output. A failure holds the end of that.
-pub fn run(command: &mut Command, limit: Duration) -> Result<String> {
-    let (status, text) = output(command, limit)?;
-    let lines: Vec<_> = text.trim().lines().map(str::trim).collect();
-    ensure!(
-        status.success(),
-        "{} failed ({status}): {}",
-        command.get_program().display(),
-        lines[lines.len().saturating_sub(SHOWN_LINES)..].join(" ")
-    );
-    Ok(text)
 }
 
 /// The first version number that `program --version` prints.

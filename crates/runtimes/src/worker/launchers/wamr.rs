@@ -1,4 +1,4 @@
-//! `wamr`: the guest in the WAMR that a build with the feature `wamr` embeds.
+//! `wamr`: the module in the WAMR that a build with the feature `wamr` embeds.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -8,7 +8,7 @@ use serde_json::json;
 use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 
 use super::launcher::{Found, Launcher, Missing, describe};
-use super::{guest, tool};
+use super::{module, tool};
 use crate::assets::Assets;
 use crate::scratch::Scratch;
 use crate::work::Needs;
@@ -47,7 +47,7 @@ impl Launcher for Wamr {
 
     fn package(&self, scratch: &Scratch) -> Result<RuntimeInfo> {
         self.write(scratch)?;
-        guest::write(scratch)?;
+        module::write(scratch)?;
         let settings =
             json!({ "mode": "fast interpreter", "bounds_checks": "software", "sgx_build": false });
         describe(self, RuntimeKind::Interpreter, settings)
@@ -55,19 +55,19 @@ impl Launcher for Wamr {
 
     fn command(&self, scratch: &Scratch, _: usize) -> Result<Command> {
         let mut command = Command::new(scratch.path().join(FILE));
-        command.arg(guest::path(scratch));
+        command.arg(module::path(scratch));
         Ok(command)
     }
 
     fn lacks_workload(&self) -> &'static str {
-        guest::LACKS_WORKLOAD
+        module::LACKS_WORKLOAD
     }
 
     fn no_room(&self, needs: &Needs) -> Option<&'static str> {
-        guest::no_room(needs)
+        module::no_room(needs)
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
-        guest::note(needs).map(String::from)
+        module::note(needs).map(String::from)
     }
 }

@@ -1,4 +1,4 @@
-;; The WebAssembly guest's side of the protocol in ../src/protocol.rs, through WASI.
+;; The WebAssembly module's side of the protocol in ../src/protocol.rs, through WASI.
 ;; The files of this folder are the fields of one module. It uses WebAssembly 1.0 only.
 ;;
 ;; Memory:      0  arguments and results of WASI calls

@@ -1,7 +1,11 @@
-//! A worker process and its three pipes. No exchange outlasts the time limit.
+//! A process that answers requests, and its three pipes: a worker, or the process of a round. No exchange
+//! outlasts the time limit.
+
+mod output;
 
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,35 +15,48 @@ use humantime::format_duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
-use sgx_bench_worker::protocol::{Reply, Request};
+use sgx_bench_process::child::Owned;
+use sgx_bench_process::interrupt;
+pub use sgx_bench_worker::protocol::MARKER;
 
-use super::output::Output;
-use super::reaper::{Reaper, Registration};
-use sgx_bench_process::{interrupt, process};
+use crate::reaper::{Reaper, Registration};
+use output::Output;
 
-/// How often a waiting host looks for an interruption, and for a worker that has gone.
+/// How often a waiting host looks for an interruption, and for a process that has gone.
 const GLANCE: Duration = Duration::from_millis(200);
-/// How long a worker that has closed its output gets to exit, so that its status can be shown.
+/// How long a process that has closed its output gets to exit, so that its status can be shown.
 const GRACE: Duration = Duration::from_millis(500);
+/// How long the reaper of a killed process may take to end that process's workers.
+const REAPING: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 4096;
 /// As many as empty a full pipe.
 const LAST_READS: usize = 16;
 
+/// How messages speak of the process.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub name: &'static str,
+    /// The option that raises its time limit.
+    pub limit_option: &'static str,
+}
+
 pub struct Channel {
-    process: process::Owned,
+    peer: Peer,
+    process: Owned,
     registration: Option<Registration>,
     input: Option<ChildStdin>,
     output: Option<ChildStdout>,
     errors: Option<ChildStderr>,
     received: Output,
     time_limit: Duration,
-    /// Why the worker was ended, if it was.
+    /// Why the process was ended, if it was.
     failure: Option<String>,
 }
 
 impl Channel {
     pub fn open(
         command: &mut Command,
+        peer: Peer,
         time_limit: Duration,
         reaper: Option<&Arc<Reaper>>,
     ) -> Result<Self> {
@@ -51,15 +68,16 @@ impl Channel {
             Some(reaper) => reaper
                 .spawn(command)
                 .map(|(process, registration)| (process, Some(registration))),
-            None => process::Owned::spawn(command).map(|process| (process, None)),
+            None => Owned::spawn(command).map(|process| (process, None)),
         };
         let (mut process, registration) =
             spawned.with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let child = process.child();
-        let input = child.stdin.take().context("the worker has no input")?;
-        // A worker that answers without reading would otherwise block the host when the pipe is full.
+        let input = child.stdin.take().context("the process has no input")?;
+        // A process that answers without reading would otherwise block the host when the pipe is full.
         fcntl(&input, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok(Self {
+            peer,
             input: Some(input),
             output: child.stdout.take(),
             errors: child.stderr.take(),
@@ -80,33 +98,42 @@ impl Channel {
         self.input.is_some()
     }
 
-    /// A failure that the worker reports leaves the channel open. Any other ends the worker.
-    pub fn ask(&mut self, request: &Request, slot: u8) -> Result<Vec<u8>> {
-        self.ask_to_sleep(request, slot, Duration::ZERO)
-    }
-
-    /// For a request that makes the worker sleep so long, which does not count against the time limit.
-    pub fn ask_to_sleep(
+    /// Sends a line, and decodes what follows [`MARKER`] in the reply. The request may take `allowance`
+    /// longer than the time limit. An error ends the process.
+    pub fn ask<T>(
         &mut self,
-        request: &Request,
-        slot: u8,
-        sleep: Duration,
-    ) -> Result<Vec<u8>> {
+        line: &str,
+        allowance: Duration,
+        decode: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Result<T> {
         if let Some(failure) = &self.failure {
             interrupt::check()?;
             bail!("{failure}");
         }
-        let limit = self.time_limit.saturating_add(sleep);
-        match self.exchange(&request.to_line(slot), limit) {
-            Ok(reply) => reply.map_err(|cause| anyhow!(self.received.explain(cause))),
-            Err(error) => Err(self.give_up(error)),
-        }
+        let name = self.peer.name;
+        self.exchange(line, self.time_limit.saturating_add(allowance))
+            .and_then(|reply| {
+                decode(&reply).with_context(|| format!("{name}'s reply is malformed"))
+            })
+            .map_err(|error| self.give_up(error))
     }
 
-    /// Ends the worker, and adds to the error how it ended and what it wrote last.
-    pub fn give_up(&mut self, error: anyhow::Error) -> anyhow::Error {
+    /// The message, and what the process wrote last.
+    pub(crate) fn explain(&mut self, message: String) -> String {
+        self.received.explain(message)
+    }
+
+    pub fn forget_output(&mut self) {
+        self.received = Output::default();
+    }
+
+    /// Ends the process, and adds to the error how it ended and what it wrote last.
+    pub(crate) fn give_up(&mut self, error: anyhow::Error) -> anyhow::Error {
         let exited = self.process.has_exited();
-        let status = self.process.end().filter(|_| exited);
+        let status = match self.registration {
+            Some(_) => self.process.end(),
+            None => self.process.end_patiently(REAPING),
+        };
         self.input = None;
         if let Some(registration) = self.registration.take() {
             registration.kill_strays();
@@ -114,7 +141,14 @@ impl Channel {
         for _ in 0..LAST_READS {
             let _ = self.take_in(Duration::ZERO);
         }
-        let status = status.map(|status| format!(" ({status})"));
+        let status = status
+            .filter(|_| exited)
+            .map(|status| match status.signal() {
+                Some(libc::SIGKILL) => {
+                    " by SIGKILL, as happens when the machine runs out of memory".into()
+                }
+                _ => format!(" ({status})"),
+            });
         let message = format!("{error:#}{}", status.unwrap_or_default());
         let message = self.failure.insert(self.received.explain(message));
         if error.is::<interrupt::Interrupted>() {
@@ -124,15 +158,15 @@ impl Channel {
         }
     }
 
-    /// Ends the worker's input, which lets its runtime tidy up, and waits for it to exit. This may be
-    /// timed, so it does nothing slow unless the worker stays.
+    /// Ends the process's input, which lets it tidy up, and waits for it to exit. This may be
+    /// timed, so it does nothing slow unless the process stays.
     pub fn close(&mut self) -> Result<()> {
         if self.input.take().is_none() {
             return Ok(());
         }
         if !self.exits_within(self.time_limit) {
-            let limit = format_duration(self.time_limit);
-            let error = anyhow!("the worker did not exit within {limit} of its input's end");
+            let (name, limit) = (self.peer.name, format_duration(self.time_limit));
+            let error = anyhow!("{name} did not exit within {limit} of its input's end");
             return Err(self.give_up(error));
         }
         self.process.end_group();
@@ -140,24 +174,28 @@ impl Channel {
         Ok(())
     }
 
-    fn exchange(&mut self, line: &str, limit: Duration) -> Result<Reply> {
+    fn exchange(&mut self, line: &str, limit: Duration) -> Result<Vec<u8>> {
+        let Peer { name, limit_option } = self.peer;
         ensure!(
             !self.received.has_reply(),
-            "the worker replied without being asked"
+            "{name} replied without being asked"
         );
-        let input = self.input.as_mut().context("the worker has ended")?;
-        // Any other failure means that the worker is gone, which the loop reports.
+        let input = self
+            .input
+            .as_mut()
+            .with_context(|| format!("{name} has ended"))?;
+        // Any other failure means that the process is gone, which the loop reports.
         if let Err(error) = input.write_all(line.as_bytes())
             && error.kind() == io::ErrorKind::WouldBlock
         {
-            bail!("the worker does not read its input");
+            bail!("{name} does not read its input");
         }
         let (start, mut exited) = (Instant::now(), false);
         loop {
             let left = limit.saturating_sub(start.elapsed());
             ensure!(
                 !left.is_zero(),
-                "the worker did not answer within {}",
+                "{name} did not answer within {}: if it is only slow, raise {limit_option}",
                 format_duration(limit)
             );
             let heard = self.take_in(left.min(GLANCE))?;
@@ -167,9 +205,9 @@ impl Channel {
             interrupt::check()?;
             if self.output.is_none() || (exited && !heard) {
                 self.exits_within(GRACE);
-                bail!("the worker ended");
+                bail!("{name} ended");
             }
-            // Something that the worker started may keep the pipe open after it has gone.
+            // Something that the process started may keep the pipe open after it has gone.
             exited = !heard && self.process.has_exited();
         }
     }

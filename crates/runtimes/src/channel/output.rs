@@ -1,9 +1,9 @@
-//! Telling a worker's replies from its other output, of which the end is kept.
+//! Telling a process's replies from its other output, of which the end is kept.
 
-use anyhow::{Context, Result, ensure};
-use sgx_bench_worker::protocol::{MARKER, Reply, decode_reply};
+use anyhow::{Result, ensure};
+use sgx_bench_worker::protocol::MARKER;
 
-/// How much is kept, to be shown when the worker fails.
+/// How much is kept, to be shown when the process fails.
 const LOG_BYTES: usize = 600;
 const LONGEST_REPLY_BYTES: usize = 256 << 20;
 
@@ -26,7 +26,7 @@ impl Output {
     }
 
     /// The next reply, once it is whole.
-    pub fn reply(&mut self) -> Result<Option<Reply>> {
+    pub fn reply(&mut self) -> Result<Option<Vec<u8>>> {
         let marker = MARKER.as_bytes();
         let could_start = |at: &usize| {
             let rest = &self.pending[*at..];
@@ -39,15 +39,11 @@ impl Output {
             if self.pending.starts_with(marker) {
                 self.searched = self.pending.len();
             }
-            ensure!(
-                self.searched <= LONGEST_REPLY_BYTES,
-                "the worker's reply has no end"
-            );
+            ensure!(self.searched <= LONGEST_REPLY_BYTES, "a reply has no end");
             return Ok(None);
         };
         let end = std::mem::take(&mut self.searched) + length;
-        let reply = decode_reply(&self.pending[marker.len()..end])
-            .context("the worker's reply is malformed")?;
+        let reply = self.pending[marker.len()..end].into();
         self.pending.drain(..=end);
         Ok(Some(reply))
     }
@@ -57,7 +53,7 @@ impl Output {
         !matches!(self.reply(), Ok(None))
     }
 
-    /// The message, and what the worker wrote last, on one line.
+    /// The message, and what the process wrote last, on one line.
     pub fn explain(&mut self, message: String) -> String {
         // What is not a reply moves to the log, and what remains is a broken one.
         while let Ok(Some(_)) = self.reply() {}
@@ -89,7 +85,7 @@ mod tests {
                 output.add_output(bytes);
                 replies.extend(std::iter::from_fn(|| output.reply().unwrap()));
             }
-            assert_eq!(replies, [Ok(vec![7]), Err("no".into())]);
+            assert_eq!(replies, [&b"0007\r"[..], b"016e6f"]);
             assert_eq!(
                 output.explain("it".into()),
                 "it; its last output: a @sgx log @no end last"

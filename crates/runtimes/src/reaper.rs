@@ -6,13 +6,12 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use nix::sys::prctl::{get_thp_disable, set_thp_disable};
 use nix::unistd::Pid;
 use sgx_bench_outside::programs::HELPER;
 use sgx_bench_worker::reaper::{MARK, kill_marked};
 
 use crate::scratch::Scratch;
-use sgx_bench_process::process::Owned;
+use sgx_bench_process::child::Owned;
 
 /// The host's end of [`sgx_bench_worker::reaper`]. Dropping it waits until nothing is left.
 pub struct Reaper {
@@ -37,13 +36,7 @@ impl Reaper {
 
     pub fn spawn(self: &Arc<Self>, command: &mut Command) -> io::Result<(Owned, Registration)> {
         let mark = format!("{}-{:016x}", self.mark, fastrand::u64(..));
-        // The child inherits this. WAMR asks for huge pages and a library OS may ignore a request for
-        // small ones, while the baseline and the EPC have only small ones.
-        let before = get_thp_disable().unwrap_or(false);
-        let _ = set_thp_disable(true);
-        let spawned = Owned::spawn_untied(command.env(MARK, &mark));
-        let _ = set_thp_disable(before);
-        let process = spawned?;
+        let process = Owned::spawn_untied(command.env(MARK, &mark))?;
         self.tell('+', process.id());
         let registration = Registration {
             reaper: self.clone(),

@@ -1,4 +1,4 @@
-;; The guest's slots, their memory, and the workloads that are one call each.
+;; The module's slots, their memory, and the workloads that are one call each.
 ;;
 ;; A slot:  0  the workload: 0 none, 1 empty, 2 call_out, 3 touch, 4 periodic, 5 periodic/samples
 ;;          4  the address of its memory
@@ -8,7 +8,7 @@
 ;;
 ;; A function that can fail returns the address of a text, or 0.
 
-(data (i32.const 448) "the guest's memory cannot grow so far")
+(data (i32.const 448) "the module's memory cannot grow so far")
 (data (i32.const 496) "a call into WASI failed")
 
 (global $prepared (mut i32) (i32.const 0))

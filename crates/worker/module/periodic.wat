@@ -111,7 +111,7 @@
   (local.set $late (i64.sub (local.get $now) (local.get $next)))
   (i64.store offset=96 (local.get $slot) (local.get $now))
   (i64.store offset=104 (local.get $slot) (local.get $late))
-  ;; Wake-ups that became due while the guest was late are skipped.
+  ;; Wake-ups that became due while the module was late are skipped.
   (i64.store offset=88 (local.get $slot)
     (i64.add
       (local.get $next)

@@ -1,4 +1,4 @@
-//! The WebAssembly guest, which `wamr` and `iwasm` share. Its source is in `crates/worker/guest`.
+//! The WebAssembly module, which `wamr` and `iwasm` share. Its source is in `crates/worker/module`.
 
 use std::path::PathBuf;
 
@@ -7,12 +7,12 @@ use anyhow::Result;
 use crate::scratch::Scratch;
 use crate::work::{Capabilities, Needs};
 
-const FILE: &str = "sgx-bench-guest.wasm";
+const FILE: &str = "sgx-bench-module.wasm";
 pub const LACKS_WORKLOAD: &str =
-    "the WebAssembly guest has only a host call, page touch and latency";
+    "the WebAssembly module has only a host call, page touch and latency";
 
 pub fn write(scratch: &Scratch) -> Result<PathBuf> {
-    scratch.write(FILE, &[scratch.assets.programs.guest])
+    scratch.write(FILE, &[scratch.assets.programs.module])
 }
 
 pub fn path(scratch: &Scratch) -> PathBuf {
@@ -23,19 +23,19 @@ pub fn computes_on_memory(needs: &Needs) -> bool {
     needs.heap != Needs::default().heap && needs.sleep.is_zero()
 }
 
-/// In the guest's own words.
+/// In the module's own words.
 pub fn no_room(needs: &Needs) -> Option<&'static str> {
-    computes_on_memory(needs).then_some("the guest's memory cannot grow so far")
+    computes_on_memory(needs).then_some("the module's memory cannot grow so far")
 }
 
 pub fn note(needs: &Needs) -> Option<&'static str> {
     if needs.uses(Capabilities::HOST_CALL) {
         Some(
-            "The guest's host call is WASI's args_sizes_get, which stays inside the runtime. The \
+            "The module's host call is WASI's args_sizes_get, which stays inside the runtime. The \
              baseline is a plain function call.",
         )
     } else {
         computes_on_memory(needs)
-            .then_some("The guest's loop is interpreted, and the baseline's is native code.")
+            .then_some("The module's loop is interpreted, and the baseline's is native code.")
     }
 }
