@@ -1,46 +1,6 @@
-//! One comparison: its rounds, and the limit that it is held to.
-
-use std::path::Path;
-use std::time::Duration;
+//! One round of a comparison, and the limit that it is held to.
 
 use anyhow::Result;
-use sgx_bench_harness::{Benchmark, Pace, Pair, Sample, Selection};
-
-use super::tools::Absent;
-use crate::catalog::BUILT;
-
-/// What a comparison has to work with.
-pub struct Bench<'a> {
-    pub selection: Selection,
-    pub quick: bool,
-    /// An `sgx-bench` that was built for Intel's simulator.
-    pub intel_build: Option<&'a Path>,
-}
-
-impl Bench<'_> {
-    pub fn find(&self, id: &str) -> Result<&Benchmark> {
-        let found = self
-            .selection
-            .chosen
-            .iter()
-            .find(|benchmark| benchmark.id == id);
-        let found = found.ok_or_else(|| Absent(format!("this build holds {BUILT}")))?;
-        found
-            .refusal()
-            .map_or(Ok(found), |reason| Err(Absent(reason).into()))
-    }
-
-    pub fn measure(&self, benchmark: &Benchmark) -> Result<Sample> {
-        let time = Pace::new(self.quick)
-            .measuring
-            .max(Duration::from_millis(300));
-        Pair::measure(benchmark, self.selection.runtimes.scratch.path(), time)
-    }
-
-    pub fn median_ns(&self, id: &str) -> Result<f64> {
-        Ok(self.measure(self.find(id)?)?.own.median_ns)
-    }
-}
 
 /// One round: the suite's nanoseconds, and those that they are held against.
 #[derive(Clone, Copy)]
@@ -98,12 +58,4 @@ impl Limit {
             Self::WithinEither(us, percent) => format!("{us} µs/{percent}%"),
         }
     }
-}
-
-pub struct Target {
-    pub figure: &'static str,
-    pub against: &'static str,
-    pub limit: Limit,
-    /// Takes whether the suite goes first.
-    pub round: fn(&Bench, bool) -> Result<Round>,
 }

@@ -4,35 +4,38 @@ mod comparison;
 mod targets;
 mod tools;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
+use regex::Regex;
 use sgx_bench_harness::{Filter, Scope};
 use sgx_bench_process::interrupt;
 use sgx_bench_process::streams::{print, tell};
-use sgx_bench_text::plain;
+use sgx_bench_text::{plain, units};
 
 use crate::run::setup;
-use comparison::{Bench, Round, Target};
+use comparison::Round;
+use targets::{ALL, Against, Bench};
 use tools::Absent;
+
+const HEADING: [&str; 6] = [
+    "figure",
+    "against",
+    "suite",
+    "other",
+    "ratio (range)",
+    "target",
+];
 
 /// Prints a line for each target whose figure matches the filter. Returns whether one could not be
 /// measured for a reason other than a missing tool. A missed target is only reported.
-pub fn calibrate(filter: &regex::Regex, quick: bool, intel_build: Option<&Path>) -> Result<bool> {
-    let targets: Vec<_> = targets::ALL
-        .iter()
-        .filter(|target| filter.is_match(target.figure))
-        .collect();
-    let figures = || {
-        targets::ALL
-            .iter()
-            .map(|target| target.figure)
-            .collect::<Vec<_>>()
-            .join("; ")
-    };
-    targets
-        .first()
-        .with_context(|| format!("no figure matches \"{filter}\". They are: {}", figures()))?;
+pub fn calibrate(filter: &Regex, quick: bool, intel_build: Option<PathBuf>) -> Result<bool> {
+    let figures = Vec::from_iter(ALL.iter().map(|target| target.0));
+    ensure!(
+        figures.iter().any(|figure| filter.is_match(figure)),
+        "no figure matches \"{filter}\". They are: {}",
+        figures.join("; ")
+    );
     let bench = Bench {
         selection: crate::catalog::select(&Scope::default(), &Filter::default())?,
         quick,
@@ -41,39 +44,28 @@ pub fn calibrate(filter: &regex::Regex, quick: bool, intel_build: Option<&Path>)
     let record = setup::record(&bench.selection, quick)?;
     let rounds = if quick { 2 } else { 6 };
     print(format_args!(
-        "CPU: {}\nOpenSSL: {} in the suite, {} in `openssl speed`\nMedians of {rounds} alternating rounds. A ratio is the suite's time over the other's.\n",
+        "CPU: {}\nOpenSSL: {} in the suite, {} in `openssl speed`\n\
+         Medians of {rounds} alternating rounds. A ratio is the suite's time over the other's.\n{}",
         plain(&record.machine.cpu),
         record.build.openssl.unwrap_or_default(),
-        plain(&tools::openssl_version().unwrap_or_else(|_| "none".into())),
+        plain(&tools::openssl_version().unwrap_or("none".into())),
+        row(HEADING),
     ))?;
-    print(row([
-        "figure",
-        "against",
-        "suite",
-        "other",
-        "ratio (range)",
-        "target",
-        "",
-    ]))?;
 
     let mut failed = false;
-    for target in targets {
+    for &(figure, id, against) in ALL.iter().filter(|target| filter.is_match(target.0)) {
         // The tool goes first, so that a missing one is noticed at once.
-        let measured: Result<Vec<_>> = (0..rounds)
-            .map(|round| (target.round)(&bench, round % 2 == 1))
-            .collect();
+        let measured = (0..rounds).map(|round| bench.round(id, against, round % 2 == 1));
+        let measured: Result<Vec<_>> = measured.collect();
         interrupt::check()?;
         match measured {
-            Ok(rounds) => print(judged(target, &rounds))?,
-            Err(error) if error.is::<Absent>() => {
-                print(format_args!("{:<26} skipped: {error}", target.figure))?
-            }
+            Ok(rounds) => print(judged(figure, against, &rounds))?,
+            Err(error) if error.is::<Absent>() => print(format!(
+                "{figure:<26} skipped: {}",
+                plain(&error.to_string())
+            ))?,
             Err(error) => {
-                tell(format_args!(
-                    "{} failed: {}",
-                    target.figure,
-                    plain(&format!("{error:#}"))
-                ));
+                tell(format_args!("{figure} failed: {error:#}"));
                 failed = true;
             }
         }
@@ -82,10 +74,8 @@ pub fn calibrate(filter: &regex::Regex, quick: bool, intel_build: Option<&Path>)
     Ok(failed)
 }
 
-fn row([figure, against, ours, theirs, ratio, limit, verdict]: [&str; 7]) -> String {
-    format!("{figure:<26} {against:<14} {ours:>9} {theirs:>9}  {ratio:<19} {limit:<9} {verdict}")
-        .trim_end()
-        .into()
+fn row([figure, against, ours, theirs, ratio, target]: [&str; 6]) -> String {
+    format!("{figure:<26} {against:<14} {ours:>9} {theirs:>9}  {ratio:<19} {target}")
 }
 
 /// The median ratio, with the times of the one or two rounds that give it. The median of each time
@@ -101,26 +91,22 @@ fn typical(rounds: &[Round]) -> Round {
     }
 }
 
-fn judged(target: &Target, rounds: &[Round]) -> String {
-    let typical = typical(rounds);
-    let ratios = rounds.iter().map(|round| round.ratio);
+fn judged(figure: &str, against: Against, rounds: &[Round]) -> String {
+    let ((name, limit), typical) = (against.name_and_limit(), typical(rounds));
+    let [ours, theirs] = [typical.ours_ns, typical.theirs_ns].map(units::time);
+    let ratios = || rounds.iter().map(|round| round.ratio);
     let (least, most) = (
-        ratios.clone().fold(f64::INFINITY, f64::min),
-        ratios.fold(0.0, f64::max),
+        ratios().fold(f64::MAX, f64::min),
+        ratios().fold(0.0, f64::max),
     );
-    row([
-        target.figure,
-        target.against,
-        &sgx_bench_text::units::time(typical.ours_ns),
-        &sgx_bench_text::units::time(typical.theirs_ns),
-        &format!("{:.3} ({least:.2}-{most:.2})", typical.ratio),
-        &target.limit.text(),
-        if target.limit.holds(typical) {
-            "met"
-        } else {
-            "MISSED"
-        },
-    ])
+    let ratio = format!("{:.3} ({least:.2}-{most:.2})", typical.ratio);
+    let verdict = if limit.holds(typical) {
+        "met"
+    } else {
+        "MISSED"
+    };
+    let target = format!("{:<9} {verdict}", limit.text());
+    row([figure, name, &ours, &theirs, &ratio, &target])
 }
 
 #[cfg(test)]

@@ -1,224 +1,177 @@
 //! What is compared with what, and how close it should be.
 
 use std::hint::black_box;
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use sgx_bench_harness::stats::median;
+use sgx_bench_harness::{Benchmark, Case, Pace, Pair, Sample, Selection};
+use sgx_bench_process::cpus::Pinned;
 use sgx_bench_workloads::calls::OneCall;
 
-use super::comparison::Limit::{AtMostNsMore, AtMostTimes, WithinEither, WithinPercent};
-use super::comparison::{Bench, Limit, Round, Target};
+use super::comparison::Limit::{self, AtMostNsMore, AtMostTimes, WithinEither, WithinPercent};
+use super::comparison::Round;
 use super::tools::{self, Absent};
-use sgx_bench_harness::stats::median;
-use sgx_bench_harness::{Benchmark, Case};
-use sgx_bench_process::cpus::Pinned;
+use crate::catalog::BUILT;
+use Against::*;
 
-const fn target(
-    figure: &'static str,
-    against: &'static str,
-    limit: Limit,
-    round: fn(&Bench, bool) -> Result<Round>,
-) -> Target {
-    Target {
-        figure,
-        against,
-        limit,
-        round,
+/// Each figure's name, the id of the suite's benchmark if it has one, and what that is held against.
+pub const ALL: &[(&str, &str, Against)] = &[
+    ("P-256 sign", "p256_sign/openssl/native", OpensslSign),
+    (
+        "SHA-256, 16 KiB",
+        "sha256/openssl/native/16384",
+        OpensslBulk("sha256"),
+    ),
+    (
+        "AES-256-GCM, 16 KiB",
+        "aes256gcm/openssl/native/16384",
+        OpensslBulk("aes-256-gcm"),
+    ),
+    ("Pipe round trip", "pipe_round_trip/native", PerfPipe),
+    ("Pipe write, 64 KiB", "pipe_write/native/65536", BwPipe),
+    ("Fork", "spawn_fork/native", LatProc("fork")),
+    ("Fork and exec", "spawn_fork_exec/native", LatProc("exec")),
+    ("Wake-up latency", "", Cyclictest),
+    ("Harness, an iteration", "", EmptyLoop),
+    (
+        "Batched keygen, OpenSSL",
+        "p256_keygen_batched/openssl/sim-builtin",
+        Native,
+    ),
+    (
+        "Batched keygen, ring",
+        "p256_keygen_batched/ring/sim-builtin",
+        Native,
+    ),
+    (
+        "Batched sign, OpenSSL",
+        "p256_sign_batched/openssl/sim-builtin",
+        Native,
+    ),
+    (
+        "Batched sign, ring",
+        "p256_sign_batched/ring/sim-builtin",
+        Native,
+    ),
+    ("Empty ECALL", "ecall_empty/sim-builtin", IntelSimulator),
+    (
+        "Enclave creation, 256 MiB",
+        "enclave_create/sim-builtin/268435456",
+        Populating,
+    ),
+    ("Switchless ECALL", "ecall_switchless/sim-builtin", BareTrip),
+    ("Switchless OCALL", "ocall_switchless/sim-builtin", BareTrip),
+];
+
+/// The last three are the benchmark's own baseline.
+#[derive(Clone, Copy)]
+pub enum Against {
+    OpensslSign,
+    OpensslBulk(&'static str),
+    PerfPipe,
+    BwPipe,
+    LatProc(&'static str),
+    Cyclictest,
+    EmptyLoop,
+    IntelSimulator,
+    Native,
+    Populating,
+    BareTrip,
+}
+
+impl Against {
+    pub fn name_and_limit(self) -> (&'static str, Limit) {
+        match self {
+            OpensslSign | OpensslBulk(_) => ("openssl speed", WithinPercent(10.0)),
+            PerfPipe => ("perf bench", WithinPercent(10.0)),
+            BwPipe => ("bw_pipe", WithinPercent(15.0)),
+            LatProc(_) => ("lat_proc", WithinPercent(15.0)),
+            Cyclictest => ("cyclictest", WithinEither(2.0, 20.0)),
+            EmptyLoop => ("empty loop", AtMostNsMore(2.0)),
+            IntelSimulator => ("sim-intel", AtMostTimes(0.25)),
+            Native => ("native", WithinPercent(5.0)),
+            Populating => ("populating", AtMostTimes(1.3)),
+            BareTrip => ("bare trip", AtMostTimes(2.0)),
+        }
     }
 }
 
-pub const ALL: &[Target] = &[
-    target(
-        "P-256 sign",
-        "openssl speed",
-        WithinPercent(10.0),
-        |bench, first| {
-            beside(
-                bench,
-                first,
-                "p256_sign/openssl/native",
-                tools::openssl_sign,
-            )
-        },
-    ),
-    target(
-        "SHA-256, 16 KiB",
-        "openssl speed",
-        WithinPercent(10.0),
-        |bench, first| {
-            beside(bench, first, "sha256/openssl/native/16384", || {
-                tools::openssl_bulk("sha256", 16_384)
-            })
-        },
-    ),
-    target(
-        "AES-256-GCM, 16 KiB",
-        "openssl speed",
-        WithinPercent(10.0),
-        |bench, first| {
-            beside(bench, first, "aes256gcm/openssl/native/16384", || {
-                tools::openssl_bulk("aes-256-gcm", 16_384)
-            })
-        },
-    ),
-    target(
-        "Pipe round trip",
-        "perf bench",
-        WithinPercent(10.0),
-        |bench, first| beside(bench, first, "pipe_round_trip/native", tools::perf_pipe),
-    ),
-    target(
-        "Pipe write, 64 KiB",
-        "bw_pipe",
-        WithinPercent(15.0),
-        |bench, first| {
-            beside(bench, first, "pipe_write/native/65536", || {
-                tools::lmbench_pipe(65_536)
-            })
-        },
-    ),
-    target("Fork", "lat_proc", WithinPercent(15.0), |bench, first| {
-        beside(bench, first, "spawn_fork/native", || {
-            tools::lmbench_process("fork")
-        })
-    }),
-    target(
-        "Fork and exec",
-        "lat_proc",
-        WithinPercent(15.0),
-        |bench, first| {
-            beside(bench, first, "spawn_fork_exec/native", || {
-                tools::lmbench_process("exec")
-            })
-        },
-    ),
-    target(
-        "Wake-up latency",
-        "cyclictest",
-        WithinEither(2.0, 20.0),
-        |bench, first| {
-            let scratch = bench.selection.runtimes.scratch.path();
-            let _pinned = Pinned::home()?;
-            Round::of(
-                first,
-                || tools::own_latency(scratch),
-                || tools::cyclictest(scratch),
-            )
-        },
-    ),
-    target(
-        "Harness, an iteration",
-        "empty loop",
-        AtMostNsMore(2.0),
-        harness,
-    ),
-    target(
-        "Batched keygen, OpenSSL",
-        "native",
-        WithinPercent(5.0),
-        |bench, _| paired(bench, "p256_keygen_batched/openssl/sim-builtin"),
-    ),
-    target(
-        "Batched keygen, ring",
-        "native",
-        WithinPercent(5.0),
-        |bench, _| paired(bench, "p256_keygen_batched/ring/sim-builtin"),
-    ),
-    target(
-        "Batched sign, OpenSSL",
-        "native",
-        WithinPercent(5.0),
-        |bench, _| paired(bench, "p256_sign_batched/openssl/sim-builtin"),
-    ),
-    target(
-        "Batched sign, ring",
-        "native",
-        WithinPercent(5.0),
-        |bench, _| paired(bench, "p256_sign_batched/ring/sim-builtin"),
-    ),
-    target(
-        "Empty ECALL",
-        "sim-intel",
-        AtMostTimes(0.25),
-        |bench, first| {
-            let other = bench
-                .intel_build
-                .ok_or_else(|| Absent("it needs Intel's SDK, and --intel-build".into()))?;
-            beside(bench, first, "ecall_empty/sim-builtin", || {
-                tools::intel_ecall(other, bench.selection.runtimes.scratch.path())
-            })
-        },
-    ),
-    target(
-        "Enclave creation, 256 MiB",
-        "populating",
-        AtMostTimes(1.3),
-        |bench, _| paired(bench, "enclave_create/sim-builtin/268435456"),
-    ),
-    target(
-        "Switchless ECALL",
-        "bare trip",
-        AtMostTimes(2.0),
-        |bench, _| paired(bench, "ecall_switchless/sim-builtin"),
-    ),
-    target(
-        "Switchless OCALL",
-        "bare trip",
-        AtMostTimes(2.0),
-        |bench, _| paired(bench, "ocall_switchless/sim-builtin"),
-    ),
-];
-
-/// Both on the same CPU, which the tool inherits.
-fn beside(
-    bench: &Bench,
-    ours_first: bool,
-    id: &str,
-    tool: impl Fn() -> Result<f64>,
-) -> Result<Round> {
-    bench.find(id)?;
-    let _pinned = Pinned::home()?;
-    Round::of(ours_first, || bench.median_ns(id), tool)
+/// What a comparison has to work with.
+pub struct Bench {
+    pub selection: Selection,
+    pub quick: bool,
+    /// An `sgx-bench` that was built for Intel's simulator.
+    pub intel_build: Option<PathBuf>,
 }
 
-fn paired(bench: &Bench, id: &str) -> Result<Round> {
-    let measured = bench.measure(bench.find(id)?)?;
-    let (baseline, ratio) = measured
-        .baseline
-        .zip(measured.ratio)
-        .context("it has no ratio")?;
-    Ok(Round {
-        ours_ns: measured.own.median_ns,
-        theirs_ns: baseline.median_ns,
-        ratio,
-    })
+impl Bench {
+    pub fn round(&self, id: &str, against: Against, ours_first: bool) -> Result<Round> {
+        let scratch = self.selection.runtimes.scratch.path();
+        // Both run on the same CPU, which a tool inherits.
+        let beside = |tool: &dyn Fn() -> Result<f64>| {
+            let (benchmark, _pinned) = (self.find(id)?, Pinned::home()?);
+            Round::of(ours_first, || self.median_ns(benchmark), tool)
+        };
+        match against {
+            OpensslSign => beside(&tools::openssl_sign),
+            OpensslBulk(algorithm) => beside(&|| tools::openssl_bulk(algorithm, 16_384)),
+            PerfPipe => beside(&tools::perf_pipe),
+            BwPipe => beside(&|| tools::lmbench_pipe(65_536)),
+            LatProc(kind) => beside(&|| tools::lmbench_process(kind)),
+            IntelSimulator => beside(&|| tools::intel_ecall(self.intel_build.as_deref(), scratch)),
+            Cyclictest => {
+                let _pinned = Pinned::home()?;
+                let ours = || tools::suite_latency(scratch);
+                Round::of(ours_first, ours, || tools::cyclictest(scratch))
+            }
+            EmptyLoop => Round::of(ours_first, || self.empty_call_ns(), empty_loop_ns),
+            Native | Populating | BareTrip => {
+                let sample = self.measure(self.find(id)?)?;
+                Ok(Round {
+                    ours_ns: sample.own.median_ns,
+                    theirs_ns: sample.baseline.context("it has no baseline")?.median_ns,
+                    ratio: sample.ratio.context("it has no ratio")?,
+                })
+            }
+        }
+    }
+
+    fn find(&self, id: &str) -> Result<&Benchmark> {
+        let found = self.selection.chosen.iter().find(|one| one.id == id);
+        let found = found.ok_or_else(|| Absent(format!("this build holds {BUILT}")))?;
+        let refusal = found.refusal().map(Absent);
+        refusal.map_or(Ok(found), |absent| Err(absent.into()))
+    }
+
+    fn measure(&self, benchmark: &Benchmark) -> Result<Sample> {
+        let time = Duration::from_millis(300).max(Pace::new(self.quick).measuring);
+        Pair::measure(benchmark, self.selection.runtimes.scratch.path(), time)
+    }
+
+    fn median_ns(&self, benchmark: &Benchmark) -> Result<f64> {
+        Ok(self.measure(benchmark)?.own.median_ns)
+    }
+
+    /// The empty workload in the dearest way that the loop has: a call for each operation.
+    fn empty_call_ns(&self) -> Result<f64> {
+        let mut case = Case::new("calibration", "empty", OneCall::Empty);
+        case.one_ecall_per_operation();
+        let native = self.selection.control.runtime.clone();
+        self.median_ns(&Benchmark::new(Rc::new(case), native, None))
+    }
 }
 
-/// The empty workload in the dearest way that the loop has: a call for each operation.
-fn harness(bench: &Bench, ours_first: bool) -> Result<Round> {
+fn empty_loop_ns() -> Result<f64> {
     const ITERATIONS: u32 = 100_000;
-    let mut case = Case::new("calibration", "empty", OneCall::Empty);
-    case.one_ecall_per_operation();
-    let empty = Benchmark::new(Rc::new(case), bench.selection.control.runtime.clone(), None);
-    let bare_loop = || {
+    let times = [(); 1001].map(|()| {
         let start = Instant::now();
         for number in 0..ITERATIONS {
             black_box(number);
         }
         start.elapsed().as_nanos() as f64 / f64::from(ITERATIONS)
-    };
-    let bare = || {
-        median(
-            &std::iter::repeat_with(bare_loop)
-                .take(1001)
-                .collect::<Vec<_>>(),
-        )
-        .context("no loop ran")
-    };
-    Round::of(
-        ours_first,
-        || Ok(bench.measure(&empty)?.own.median_ns),
-        bare,
-    )
+    });
+    median(&times).context("no loop ran")
 }

@@ -33,6 +33,6 @@ impl Calibrate {
         if let Some(program) = &intel_build {
             ensure!(program.is_file(), "{} is no file", program.display());
         }
-        calibrate(&self.filter, self.quick, intel_build.as_deref()).map(Outcome::finding_if)
+        calibrate(&self.filter, self.quick, intel_build).map(Outcome::finding_if)
     }
 }

@@ -1,20 +1,14 @@
 //! `latency` and `latency-matrix`.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{ArgAction, value_parser};
-use sgx_bench_process::{cpus, interrupt};
+use clap::ArgAction;
+use sgx_bench_process::interrupt;
 use sgx_bench_runtimes::Choice;
 
 use super::outcome::Outcome;
-use crate::latency::flags::Flags;
-use crate::latency::load::{Load, Preset};
-use crate::latency::unsupported::Unsupported;
-use crate::latency::{guard, matrix, single};
-use crate::run::default_folder;
+use crate::latency::{Flags, Load, Plan, Unsupported, matrix, single};
 
 /// The length of each of the paper's runs.
 const PRESET_DURATION: Duration = Duration::from_secs(60 * 60);
@@ -42,21 +36,8 @@ pub struct Latency {
     #[arg(short = 'D', long, value_name = "TIME", default_value = "0", value_parser = super::values::time)]
     duration: Duration,
 
-    /// Do not show the table of threads. Print the histogram, or a summary, at the end
-    #[arg(short, long)]
-    quiet: bool,
-
-    /// Redraw the table of threads only when a thread has a new maximum
-    #[arg(short = 'M', long = "refresh_on_max")]
-    refresh_on_max: bool,
-
-    /// Write the histogram to this file instead of standard output
-    #[arg(long, value_name = "FILE")]
-    histfile: Option<PathBuf>,
-
-    /// Also write the results to this file, in cyclictest's JSON format
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: single::Outputs,
 
     /// Do not buffer the output (always on)
     #[arg(short = 'u', long = "unbuffered")]
@@ -89,15 +70,8 @@ impl Latency {
     pub fn execute(self) -> Result<Outcome> {
         interrupt::catch()?;
         self.unsupported.check()?;
-        let outputs = single::Outputs {
-            quiet: self.quiet,
-            refresh_on_max: self.refresh_on_max,
-            sum_column: self.flags.histofall.is_some(),
-            histfile: self.histfile.as_deref(),
-            json: self.json.as_deref(),
-        };
-        let plan = self.flags.plan(self.duration)?;
-        single::run(&plan, self.stress, &self.choice, &outputs).map(|()| Outcome::Fine)
+        let plan = Plan::new(self.flags, self.duration)?;
+        single::run(&plan, self.stress, &self.choice, &self.outputs).map(|()| Outcome::Fine)
     }
 }
 
@@ -117,63 +91,14 @@ pub struct Matrix {
     #[arg(value_parser = super::values::time_above_zero)]
     duration: Option<Duration>,
 
-    /// Repeat a published experiment
-    #[arg(
-        long,
-        value_name = "NAME",
-        ignore_case = true,
-        conflicts_with = "interval"
-    )]
-    preset: Option<Preset>,
-
-    /// Scale the preset's loads down to about this much memory, such as 4GiB
-    #[arg(long, value_name = "SIZE", requires = "preset", value_parser = sgx_bench_text::parse_size)]
-    load_memory: Option<u64>,
-
-    /// Measure on these CPUs, such as 2 or 0,2-3 [default: all; with --preset, the last four]
-    #[arg(long, value_name = "LIST")]
-    cpu: Option<String>,
-
-    /// The time between a thread's wake-ups, in microseconds
-    #[arg(long, value_name = "US", default_value_t = 100)]
-    #[arg(value_parser = value_parser!(u64).range(1..=100_000))]
-    interval: u64,
-
-    /// Create the results folder in this folder [default: target/criterion under Cargo and Make,
-    /// otherwise sgx-bench-results]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
     #[command(flatten)]
-    choice: Choice,
+    options: matrix::Options,
 }
 
 impl Matrix {
     pub fn execute(self) -> Result<Outcome> {
         interrupt::catch()?;
-        let matrix = matrix::Matrix {
-            duration: self.duration.unwrap_or(PRESET_DURATION),
-            cpus: self.cpu,
-            interval_us: self.interval,
-            preset: self.preset,
-            load_memory_bytes: self.load_memory,
-            out: self.out.unwrap_or_else(default_folder),
-        };
-        matrix.run(&self.choice).map(Outcome::finding_if)
-    }
-}
-
-/// Run a stressor until standard input ends
-#[derive(clap::Args)]
-pub struct Guard {
-    cpus: String,
-    program: OsString,
-    arguments: Vec<OsString>,
-}
-
-impl Guard {
-    pub fn execute(self) -> Result<Outcome> {
-        let cpus = cpus::parse_list(&self.cpus)?;
-        guard::run(&cpus, &self.program, &self.arguments).map(|()| Outcome::Fine)
+        let duration = self.duration.unwrap_or(PRESET_DURATION);
+        self.options.run(duration).map(Outcome::finding_if)
     }
 }

@@ -62,8 +62,6 @@ enum Command {
     Calibrate(calibrate::Calibrate),
     Completions(manual::Completions),
     Man(manual::Man),
-    #[command(name = crate::latency::guard::COMMAND, hide = true)]
-    StressGuard(latency::Guard),
     #[command(name = sgx_bench_user_code::probe::COMMAND, hide = true)]
     Probe(user_code::Probe),
 }
@@ -92,7 +90,6 @@ pub fn main() -> ExitCode {
         Command::Man(command) => command.execute(Command::command()),
         Command::Latency(command) => command.execute(),
         Command::LatencyMatrix(command) => command.execute(),
-        Command::StressGuard(command) => command.execute(),
         Command::Soak(command) => command.execute(),
     })
 }

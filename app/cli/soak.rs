@@ -40,8 +40,7 @@ pub struct Soak {
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
 
-    /// The folder for the default log [default: target/criterion under Cargo and Make, else
-    /// sgx-bench-results]
+    /// The folder for the default log [default: the same as for `run`]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 

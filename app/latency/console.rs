@@ -2,97 +2,49 @@
 
 use std::{fs, mem};
 
-use sgx_bench_process::streams::tell;
-use sgx_bench_series::histogram::Status;
-
 use super::destination::write_stdout;
-use super::events::Events;
 use super::plan::Plan;
+use super::threads::Figures;
 
-/// When the table of threads is redrawn during a run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Refresh {
-    Never,
-    Always,
-    OnNewMaximum,
-}
-
-pub struct Console<'a> {
-    plan: &'a Plan,
-    refresh: Refresh,
+#[derive(Default)]
+pub struct Console {
+    /// Whether the table of threads is redrawn during the run.
+    pub is_live: bool,
+    /// Whether that waits for a new maximum.
+    pub only_on_maximum: bool,
     /// Comes before any other output.
-    first_line: String,
+    pub first_line: String,
     /// Each thread's maximum in the table that was drawn last.
-    maxima: Option<Vec<u64>>,
+    pub maxima: Vec<Option<u64>>,
 }
 
-impl<'a> Console<'a> {
-    pub fn new(plan: &'a Plan, refresh: Refresh, first_line: String) -> Self {
-        Self {
-            plan,
-            refresh,
-            first_line,
-            maxima: None,
-        }
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.refresh != Refresh::Never
-    }
-
-    pub fn take_first_line(&mut self) -> String {
-        mem::take(&mut self.first_line)
-    }
-
+impl Console {
     /// Returns whether to go on. The run ends when nothing takes the lines of `-v` any more, as after
     /// `| head`, but not when the table cannot be drawn.
-    pub fn update(&mut self, statuses: &[Status], events: &mut Events) -> bool {
-        if !events.lines.is_empty() {
-            let lines = self.take_first_line() + &mem::take(&mut events.lines);
+    pub fn update(&mut self, plan: &Plan, figures: &mut Figures) -> bool {
+        if !figures.events.lines.is_empty() {
+            let lines = mem::take(&mut self.first_line) + &mem::take(&mut figures.events.lines);
             return write_stdout(&lines).is_ok();
         }
-        let is_due = match self.refresh {
-            Refresh::Never => false,
-            Refresh::Always => true,
-            Refresh::OnNewMaximum => self.maxima != Some(maxima(statuses)),
-        };
-        if is_due {
-            let _ = write_stdout(&(self.take_first_line() + &self.table(statuses)));
+        if self.is_live && !(self.only_on_maximum && self.maxima == maxima(figures)) {
+            let _ = write_stdout(&(mem::take(&mut self.first_line) + &self.table(plan, figures)));
         }
         true
     }
 
     /// The table of threads. It starts by moving the cursor up over the previous one, if there is one.
-    pub fn table(&mut self, statuses: &[Status]) -> String {
-        let up = match self.maxima.replace(maxima(statuses)) {
-            Some(_) => format!("\x1b[{}A", statuses.len() + 2),
-            None => String::new(),
+    pub fn table(&mut self, plan: &Plan, figures: &Figures) -> String {
+        let up = match mem::replace(&mut self.maxima, maxima(figures)).len() {
+            0 => String::new(),
+            threads => format!("\x1b[{}A", threads + 2),
         };
         let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
-        format!(
-            "{up}policy: {}: loadavg: {}          \n\n{}",
-            self.plan.threads[0].policy.name(),
-            load.trim(),
-            status_lines(self.plan, statuses)
-        )
+        let (policy, load) = (plan.threads[0].policy.name(), load.trim());
+        format!("{up}policy: {policy}: loadavg: {load}          \n\n") + &figures.status_lines()
     }
 }
 
-fn maxima(statuses: &[Status]) -> Vec<u64> {
-    statuses.iter().map(|status| status.max).collect()
-}
-
-/// The `T:` lines.
-pub fn status_lines(plan: &Plan, statuses: &[Status]) -> String {
-    let line = |status: &Status| status.line(plan.unit) + "\n";
-    statuses.iter().map(line).collect()
-}
-
-/// The reply to SIGUSR1, on standard error as in cyclictest.
-pub fn tell_status(plan: &Plan, statuses: &[Status]) {
-    let lines = status_lines(plan, statuses);
-    tell(format_args!(
-        "# Status at the last checkpoint:\n{}",
-        lines.trim_end()
-    ));
+fn maxima(figures: &Figures) -> Vec<Option<u64>> {
+    let threads = figures.histogram.threads.iter();
+    threads.map(|thread| thread.max.or(Some(0))).collect()
 }

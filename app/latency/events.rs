@@ -1,11 +1,11 @@
 //! What is reported of single wake-ups: the lines of `-v`, the spikes, and the wake-up that `-b` stops at.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use sgx_bench_series::histogram::Status;
 
-use super::plan::Plan;
+use super::flags::Flags;
 use super::reading::Sample;
 
 /// A wake-up of a thread. They sort by time.
@@ -16,11 +16,10 @@ pub struct Event {
     pub latency: u64,
 }
 
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Events {
-    plan: Plan,
     /// For each thread, the cycle and value of the largest latency since its last line.
-    peaks: Vec<Option<(u64, u64)>>,
+    peaks: HashMap<usize, (u64, u64)>,
     /// The lines of `-v` that have not been printed yet.
     pub lines: String,
     spikes: BTreeSet<Event>,
@@ -29,25 +28,14 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn new(plan: &Plan) -> Self {
-        Self {
-            plan: plan.clone(),
-            peaks: vec![None; plan.threads.len()],
-            lines: String::new(),
-            spikes: BTreeSet::new(),
-            spike_count: 0,
-            first_break: None,
-        }
-    }
-
-    pub fn add(&mut self, thread: usize, cycle: u64, Sample { time_ns, latency }: Sample) {
-        if let Some(every) = self.plan.print_every {
-            let earlier = self.peaks[thread].take().filter(|peak| peak.1 >= latency);
+    pub fn add(&mut self, flags: &Flags, thread: usize, cycle: u64, (time_ns, latency): Sample) {
+        if flags.verbose {
+            let earlier = self.peaks.remove(&thread).filter(|peak| peak.1 >= latency);
             let peak = earlier.unwrap_or((cycle, latency));
-            if (cycle + 1).is_multiple_of(every) {
+            if (cycle + 1).is_multiple_of(flags.oscope.unwrap_or(1)) {
                 let _ = writeln!(self.lines, "{thread:8}:{:8}:{:8}", peak.0, peak.1);
             } else {
-                self.peaks[thread] = Some(peak);
+                self.peaks.insert(thread, peak);
             }
         }
         let event = Event {
@@ -56,14 +44,14 @@ impl Events {
             latency,
         };
         let is_above = |limit: Option<u64>| limit.is_some_and(|limit| latency > limit);
-        if is_above(self.plan.spikes_above) {
+        if is_above(flags.spike) {
             self.spike_count += 1;
             self.spikes.insert(event);
-            if self.spikes.len() > self.plan.max_spikes {
+            if self.spikes.len() > flags.spike_nodes as usize {
                 self.spikes.pop_last();
             }
         }
-        if is_above(self.plan.break_above) && self.first_break.is_none_or(|first| event < first) {
+        if is_above(flags.breaktrace) && self.first_break.is_none_or(|first| event < first) {
             self.first_break = Some(event);
         }
     }
@@ -83,9 +71,6 @@ impl Events {
 
     /// What cyclictest prints last under `-b`.
     pub fn break_lines(&self, statuses: &[Status]) -> String {
-        if self.plan.break_above.is_none() {
-            return String::new();
-        }
         let ids = statuses.iter().map(|status| format!(" {:05}", status.tid));
         let mut text = format!("# Thread Ids:{}\n", ids.collect::<String>());
         if let Some(event) = self.first_break {

@@ -38,15 +38,7 @@ pub enum Preset {
     Ecrts,
 }
 
-impl Preset {
-    pub fn name(self) -> &'static str {
-        "ecrts"
-    }
-}
-
 impl Load {
-    pub const ALL: [Self; 4] = [Self::Idle, Self::Hackbench, Self::Irq, Self::Vm];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Idle => "idle",
@@ -63,12 +55,9 @@ impl Load {
             Self::Hackbench => ("hackbench", "rt-tests"),
             Self::Irq | Self::Vm => ("stress-ng", "stress-ng"),
         };
-        let found = which::which(name).ok().with_context(|| {
-            let load = self.name();
-            format!(
-                "the load {load} needs {name}, which is not on PATH: install the package {package}"
-            )
-        })?;
+        let (load, remedy) = (self.name(), format!("install the package {package}"));
+        let missing = format!("the load {load} needs {name}, which is not on PATH: {remedy}");
+        let found = which::which(name).ok().context(missing)?;
         Ok(Some(std::path::absolute(found)?))
     }
 
@@ -98,12 +87,8 @@ impl Load {
             false => (available / 2).min(limit),
         };
         let scaled = |ours: &str, papers: &str| {
-            (ours != papers).then(|| {
-                format!(
-                    "the load is scaled down to fit in memory: {ours} instead of the paper's \
-                     {papers}"
-                )
-            })
+            let why = "the load is scaled down to fit in memory";
+            (ours != papers).then(|| format!("{why}: {ours} instead of the paper's {papers}"))
         };
         match self {
             Self::Idle => (String::new(), None),
@@ -131,7 +116,7 @@ impl Load {
 /// A load, sized for this machine. Its program runs until it is killed.
 pub struct Stress {
     pub load: Load,
-    pub preset: Option<Preset>,
+    pub preset: Option<&'static str>,
     /// `None` for the load `idle`.
     pub program: Option<PathBuf>,
     pub arguments: String,
@@ -142,50 +127,47 @@ pub struct Stress {
 }
 
 impl Stress {
-    pub fn standard(load: Load, cpus: &[usize]) -> Result<Self> {
+    /// `limit_bytes` bounds the memory of a preset's load.
+    pub fn new(
+        load: Load,
+        cpus: &[usize],
+        preset: Option<Preset>,
+        limit_bytes: u64,
+    ) -> Result<Self> {
         let available = available_memory_bytes().unwrap_or(AVAILABLE_PER_GROUP);
-        Ok(Self {
+        let count = cpus.len() as u64;
+        let mut stress = Self {
             load,
-            preset: None,
+            preset: preset.map(|Preset::Ecrts| "ecrts"),
             program: load.program()?,
-            arguments: load.standard_arguments(cpus.len() as u64, available),
+            arguments: load.standard_arguments(count, available),
             cpu_sets: vec![cpus.into()],
             cautions: Vec::new(),
-        })
-    }
-
-    pub fn ecrts(load: Load, cpus: &[usize], limit_bytes: Option<u64>) -> Result<Self> {
-        let available = available_memory_bytes().unwrap_or(AVAILABLE_PER_GROUP);
-        let (count, limit) = (cpus.len(), limit_bytes.unwrap_or(u64::MAX));
-        let (arguments, scaled) = load.ecrts_arguments(count as u64, available, limit);
-        let other_cpus = (count != ECRTS_CPUS)
-            .then(|| format!("the paper measures on {ECRTS_CPUS} CPUs, and this run on {count}"));
-        Ok(Self {
-            load,
-            preset: Some(Preset::Ecrts),
-            program: load.program()?,
-            arguments,
-            cpu_sets: match load {
-                Load::Hackbench => cpus.iter().map(|&cpu| vec![cpu]).collect(),
-                _ => vec![cpus.into()],
-            },
-            cautions: other_cpus.into_iter().chain(scaled).collect(),
-        })
+        };
+        if preset == Some(Preset::Ecrts) {
+            let (arguments, scaled) = load.ecrts_arguments(count, available, limit_bytes);
+            let other_cpus = (cpus.len() != ECRTS_CPUS).then(|| {
+                format!("the paper measures on {ECRTS_CPUS} CPUs, and this run on {count}")
+            });
+            stress.arguments = arguments;
+            stress.cautions = other_cpus.into_iter().chain(scaled).collect();
+            if load == Load::Hackbench {
+                stress.cpu_sets = cpus.iter().map(|&cpu| vec![cpu]).collect();
+            }
+        }
+        Ok(stress)
     }
 
     /// The command, and where it runs.
     pub fn description(&self) -> Option<String> {
-        let (name, arguments) = (
-            self.program.as_ref()?.file_name()?.display(),
-            &self.arguments,
-        );
+        let name = self.program.as_ref()?.file_name()?.display();
         let place = match (self.cpu_sets.len(), self.cpu_sets[0].len()) {
             (1, 1) => "on CPU",
             (1, _) => "on CPUs",
             _ => "once on each of CPUs",
         };
         let cpus = cpu_list(&self.cpu_sets.concat());
-        Some(format!("{name} {arguments}, {place} {cpus}"))
+        Some(format!("{name} {}, {place} {cpus}", self.arguments))
     }
 }
 

@@ -3,20 +3,20 @@
 mod console;
 mod destination;
 mod events;
-pub mod flags;
-pub mod guard;
-pub mod load;
+mod flags;
+mod load;
 pub mod matrix;
 mod measure;
-mod output;
 mod plan;
 mod reading;
+mod schedule;
 mod settings;
 mod shared_cpu;
 pub mod single;
 mod stressor;
 mod subject;
-mod summary;
 mod threads;
 mod timer;
-pub mod unsupported;
+mod unsupported;
+
+pub use {flags::Flags, load::Load, plan::Plan, unsupported::Unsupported};

@@ -1,11 +1,16 @@
-//! What is to be measured: the threads, their schedules, and what the host must learn from them.
+//! What is to be measured: the threads, and what the host must learn from them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
 use sgx_bench_process::cpus;
-use sgx_bench_process::realtime::Policy;
+use sgx_bench_process::streams::warn;
 use sgx_bench_runtimes::{Choice, Heap, Needs, Place};
 use sgx_bench_series::histogram::Unit;
+
+use super::flags::Flags;
+use super::schedule::{ThreadPlan, usable_cpus};
 
 /// How long one call into the runtime lasts, unless a single interval is longer.
 pub const CHUNK: Duration = Duration::from_millis(100);
@@ -13,39 +18,20 @@ pub const CHUNK: Duration = Duration::from_millis(100);
 const MAX_SAMPLES: u64 = 10_000;
 /// The two words of a bucket or a sample, and the copies that an answer makes of them.
 const BYTES_PER_ENTRY: u64 = 80;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ThreadPlan {
-    pub interval: Duration,
-    /// Wake-ups are due when the clock, modulo the interval, has this value.
-    pub phase_ns: Option<u64>,
-    pub cpu: Option<usize>,
-    pub policy: Policy,
-    pub priority: i32,
-}
+const MAX_BUCKETS: u64 = 1_000_000;
+const MAX_BUCKETS_OF_ALL_THREADS: u64 = 64_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// There is at least one, and none has a shorter interval than the first.
+    /// With `None` for a threshold of 0, which turns its option off.
+    pub flags: Flags,
+    /// There is at least one, and their intervals do not decrease.
     pub threads: Vec<ThreadPlan>,
     pub buckets: Option<u64>,
-    pub unit: Unit,
-    pub relative: bool,
-    pub realtime_clock: bool,
-    pub lock_memory: bool,
-    pub loops: Option<u64>,
-    pub duration: Option<Duration>,
+    /// [`Duration::MAX`] without a limit.
+    pub duration: Duration,
     /// The CPUs of the thread that prints.
     pub main_cpus: Option<Vec<usize>>,
-    /// What `/dev/cpu_dma_latency` is held at. `None` leaves power management alone.
-    pub latency_target_us: Option<i32>,
-    /// Print the largest latency of every so many wake-ups.
-    pub print_every: Option<u64>,
-    /// The run ends at a latency above this.
-    pub break_above: Option<u64>,
-    /// Latencies above this are listed, up to `max_spikes` of them.
-    pub spikes_above: Option<u64>,
-    pub max_spikes: usize,
     /// Whether all threads of a worker runtime share one worker. They must then have one interval and
     /// a CPU each.
     pub one_worker: bool,
@@ -54,33 +40,60 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// A duration of 0 means no limit.
+    pub fn new(mut flags: Flags, duration: Duration) -> Result<Self> {
+        let reduces_nothing = !flags.verbose && flags.oscope > Some(1);
+        ensure!(!reduces_nothing, "-o reduces the output of -v: add -v");
+        flags.breaktrace.take_if(|latency| *latency == 0);
+        flags.spike.take_if(|latency| *latency == 0);
+        let (threads, asked) = (flags.thread_plans()?, flags.histofall.or(flags.histogram));
+        if asked > Some(MAX_BUCKETS) {
+            warn(format!("the histogram is limited to {MAX_BUCKETS} rows"));
+        }
+        let buckets = asked.map(|asked| asked.min(MAX_BUCKETS));
+        ensure!(
+            buckets.unwrap_or(0) * threads.len() as u64 <= MAX_BUCKETS_OF_ALL_THREADS,
+            "all threads together can have at most {MAX_BUCKETS_OF_ALL_THREADS} buckets: lower -h or -t"
+        );
+        let limit = Some(duration).filter(|duration| !duration.is_zero());
+        Ok(Self {
+            main_cpus: flags.mainaffinity.as_deref().map(usable_cpus).transpose()?,
+            flags,
+            threads,
+            buckets,
+            duration: limit.unwrap_or(Duration::MAX),
+            one_worker: false,
+            strict: true,
+        })
+    }
+
     /// The CPUs on which a thread may run.
     pub fn cpus(&self) -> Vec<usize> {
-        let pinned: Option<Vec<_>> = self.threads.iter().map(|thread| thread.cpu).collect();
-        let mut cpus = pinned.unwrap_or_else(|| cpus::allowed().into());
-        cpus.sort_unstable();
-        cpus.dedup();
-        cpus
+        let pinned: Option<BTreeSet<_>> = self.threads.iter().map(|thread| thread.cpu).collect();
+        pinned.map_or(cpus::allowed().into(), Vec::from_iter)
+    }
+
+    pub fn unit(&self) -> Unit {
+        match self.flags.nsecs {
+            true => Unit::Nanoseconds,
+            false => Unit::Microseconds,
+        }
     }
 
     pub fn unit_ns(&self) -> u64 {
-        match self.unit {
-            Unit::Microseconds => 1000,
-            Unit::Nanoseconds => 1,
-        }
+        if self.flags.nsecs { 1 } else { 1000 }
     }
 
     /// The most wake-ups in one call, if the threads return single wake-ups instead of statistics.
     pub fn samples_per_call(&self) -> Option<u64> {
-        let first = &self.threads[0];
-        let reasons = [
-            self.print_every,
-            self.break_above,
-            self.spikes_above,
-            first.phase_ns,
-        ];
+        let (flags, first) = (&self.flags, &self.threads[0]);
+        let is_needed = flags.verbose
+            || flags
+                .breaktrace
+                .or(flags.spike)
+                .or(first.phase_ns)
+                .is_some();
         let fitting = CHUNK.div_duration_f64(first.interval) as u64;
-        let is_needed = reasons.iter().any(Option::is_some);
         is_needed.then_some(fitting.clamp(1, MAX_SAMPLES))
     }
 
@@ -93,15 +106,17 @@ impl Plan {
     }
 
     /// `-l` counts the first thread's wake-ups, and slower threads end with it.
-    pub fn loops_of(&self, thread: &ThreadPlan) -> Option<u64> {
-        let whole_us = u128::from(self.loops?) * self.threads[0].interval.as_micros();
-        Some(whole_us.div_ceil(thread.interval.as_micros()) as u64)
+    pub fn loops_of(&self, thread: &ThreadPlan) -> u64 {
+        match u128::from(self.flags.loops) * self.threads[0].interval.as_micros() {
+            0 => u64::MAX,
+            whole_us => whole_us.div_ceil(thread.interval.as_micros()) as u64,
+        }
     }
 
     pub fn needs(&self, place: Place) -> Needs {
         let threads = match place {
-            Place::Native | Place::Enclave => self.threads.len() as u32,
             Place::Worker => 1,
+            _ => self.threads.len() as u32,
         };
         let entries = self.samples_per_call().or(self.buckets).unwrap_or(0);
         Needs {
@@ -114,7 +129,6 @@ impl Plan {
     }
 
     fn longest_interval(&self) -> Duration {
-        let intervals = self.threads.iter().map(|thread| thread.interval);
-        intervals.max().unwrap_or_default()
+        self.threads[self.threads.len() - 1].interval
     }
 }

@@ -2,79 +2,29 @@
 //! a library OS may accept such a call and do nothing.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use nix::errno::Errno;
 use nix::unistd::{Pid, getpid};
-
 use sgx_bench_process::realtime::{self, Policy};
 use sgx_bench_process::{cpus, process, status};
 use sgx_bench_runtimes::Instance;
+use sgx_bench_series::histogram::Status;
 
+use super::flags::Flags;
 use super::plan::Plan;
+use super::schedule::ThreadPlan;
 
 const DMA_LATENCY: &str = "/dev/cpu_dma_latency";
+const PRETENDS: &str = "the runtime accepts mlockall and locks nothing";
 
 /// The kernel's threads behind one measuring thread.
-#[derive(Clone)]
 pub struct KernelThreads {
     /// There is at least one.
     pub threads: Vec<Pid>,
     /// The worker that does the sleeping. All its threads get the same settings.
     pub worker: Option<Pid>,
-}
-
-/// The settings that were asked for and refused.
-pub struct Refusals {
-    are_errors: bool,
-    cautions: Vec<String>,
-}
-
-impl Refusals {
-    pub fn new(are_errors: bool) -> Self {
-        Self {
-            are_errors,
-            cautions: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, setting: &str, flag: &str, cause: &str, remedy: Option<&str>) -> Result<()> {
-        match remedy {
-            _ if !self.are_errors => {}
-            Some(remedy) => bail!("{setting} was refused ({cause}): {remedy}, or leave {flag} out"),
-            None => bail!("{setting} was refused ({cause}): leave {flag} out"),
-        }
-        let remedy = remedy.map_or(String::new(), |remedy| format!(": {remedy}"));
-        let caution = format!("measured without {setting} ({cause}){remedy}");
-        if !self.cautions.contains(&caution) {
-            self.cautions.push(caution);
-        }
-        Ok(())
-    }
-
-    pub fn into_cautions(self) -> Vec<String> {
-        self.cautions
-    }
-}
-
-/// What a thread was granted.
-pub struct Placed {
-    /// Of the thread, or of its worker.
-    pub id: Pid,
-    pub priority: i32,
-}
-
-/// Returns the workers to the ordinary policy on drop. When Gramine exits, its threads spin until the
-/// others have finished, which never happens if they share a CPU and a real-time priority.
-pub struct Demotion(pub Vec<KernelThreads>);
-
-impl Drop for Demotion {
-    fn drop(&mut self) {
-        for thread in self.0.iter().flat_map(|one| worker_threads(one.worker)) {
-            let _ = realtime::schedule(thread, Policy::Other, 0);
-        }
-    }
 }
 
 /// The threads of a worker and of its descendants.
@@ -83,19 +33,67 @@ pub fn worker_threads(worker: Option<Pid>) -> Vec<Pid> {
     family.into_iter().flat_map(process::threads).collect()
 }
 
-/// Applies each thread's CPU, policy and priority. The host thread that drives a worker gets them too,
-/// so that the pause between two calls stays short.
-pub fn place(plan: &Plan, all: &[KernelThreads], refusals: &mut Refusals) -> Result<Vec<Placed>> {
-    let mut placed = Vec::new();
-    for (one, wanted) in all.iter().zip(&plan.threads) {
-        let mut threads = worker_threads(one.worker);
-        threads.extend(&one.threads);
+/// The settings of one measurement, which last until it is dropped.
+#[derive(Default)]
+pub struct Settings {
+    strict: bool,
+    workers: Vec<Pid>,
+    /// What each thread was granted.
+    pub statuses: Vec<Status>,
+    /// What was refused.
+    pub cautions: Vec<String>,
+}
+
+impl Settings {
+    pub fn apply(
+        plan: &Plan,
+        all: &[KernelThreads],
+        instances: &[Box<dyn Instance>],
+    ) -> Result<Self> {
+        let mut settings = Self::default();
+        settings.strict = plan.strict;
+        settings.workers = all.iter().filter_map(|one| one.worker).collect();
+        for (one, wanted) in all.iter().zip(&plan.threads) {
+            settings.place(one, wanted)?;
+        }
+        for instance in instances.iter().filter(|_| plan.flags.mlockall) {
+            settings.lock_memory(&**instance)?;
+        }
+        if let Some(cpus) = &plan.main_cpus {
+            cpus::set_affinity(cpus::THIS_THREAD, cpus)?;
+        }
+        Ok(settings)
+    }
+
+    /// `remedy` is empty if there is none.
+    fn refused(&mut self, setting: &str, flag: &str, cause: &str, remedy: &str) -> Result<()> {
+        let [colon, or] = if remedy.is_empty() {
+            ["", ""]
+        } else {
+            [": ", ", or "]
+        };
+        ensure!(
+            !self.strict,
+            "{setting} was refused ({cause}): {remedy}{or}leave {flag} out"
+        );
+        let caution = format!("measured without {setting} ({cause}){colon}{remedy}");
+        if !self.cautions.contains(&caution) {
+            self.cautions.push(caution);
+        }
+        Ok(())
+    }
+
+    /// Applies a thread's CPU, policy and priority. The host thread that drives a worker gets them too,
+    /// so that the pause between two calls stays short.
+    fn place(&mut self, one: &KernelThreads, wanted: &ThreadPlan) -> Result<()> {
+        let threads = [worker_threads(one.worker), one.threads.clone()].concat();
+        // A runtime's helper thread may have ended meanwhile.
         let schedule = |policy, priority| {
-            let mut outcomes = threads
+            let error = |&thread: &Pid| realtime::schedule(thread, policy, priority).err();
+            threads
                 .iter()
-                .map(|&thread| realtime::schedule(thread, policy, priority));
-            // A runtime's helper thread may have ended meanwhile.
-            outcomes.find_map(|outcome| outcome.err().filter(|&error| error != Errno::ESRCH))
+                .filter_map(error)
+                .find(|&e| e != Errno::ESRCH)
         };
         for &thread in &threads {
             if let Some(cpu) = wanted.cpu
@@ -105,117 +103,88 @@ pub fn place(plan: &Plan, all: &[KernelThreads], refusals: &mut Refusals) -> Res
                 return Err(error);
             }
         }
-        let mut priority = wanted.priority;
-        if let Some(error) = schedule(wanted.policy, priority) {
-            let name = wanted.policy.name();
-            if !wanted.policy.is_real_time() {
-                bail!("the policy {name} was refused ({})", error.desc());
+        let (policy, mut priority) = (wanted.policy, wanted.priority);
+        if let Some(cause) = schedule(policy, priority).map(Errno::desc) {
+            if !policy.is_real_time() {
+                bail!("the policy {} was refused ({cause})", policy.name());
             }
-            refusals.add(
-                &format!("real-time priority {priority}"),
-                "-p",
-                error.desc(),
-                Some(&format!(
-                    "run as root or with CAP_SYS_NICE, or raise `ulimit -r` to {priority}"
-                )),
-            )?;
+            let remedy =
+                format!("run as root or with CAP_SYS_NICE, or raise `ulimit -r` to {priority}");
+            let setting = format!("real-time priority {priority}");
+            self.refused(&setting, "-p", cause, &remedy)?;
             schedule(Policy::Other, 0);
             priority = 0;
         }
         if one.worker.is_some() && priority > 0 {
             // A higher priority, if allowed, lets the host enforce the time limit on a spinning worker.
-            let _ = realtime::schedule(one.threads[0], wanted.policy, priority + 1);
+            let _ = realtime::schedule(one.threads[0], policy, priority + 1);
         }
-        placed.push(Placed {
-            id: one.worker.unwrap_or(one.threads[0]),
+        self.statuses.push(Status {
+            index: self.statuses.len(),
+            tid: one.worker.unwrap_or(one.threads[0]).as_raw(),
             priority,
+            interval_us: wanted.interval.as_micros() as u64,
         });
+        Ok(())
     }
-    Ok(placed)
-}
 
-/// Unlocks this process's memory on drop. A worker's lock ends with the worker.
-pub struct LockedMemory;
-
-impl LockedMemory {
-    pub fn new(
-        plan: &Plan,
-        instances: &[Box<dyn Instance>],
-        refusals: &mut Refusals,
-    ) -> Result<Self> {
-        const SETTING: &str = "memory locking";
-        let locked = Self;
-        for instance in instances.iter().filter(|_| plan.lock_memory) {
-            let outcome = instance.lock_memory();
-            // A wrapper that only waits for the worker locks nothing.
-            let processes = instance
-                .process_id()
-                .map_or(vec![getpid()], process::with_descendants);
-            let holds = |&process: &Pid| status::bytes(process, "VmLck").unwrap_or(0) > 0;
-            match outcome {
-                Err(error) => {
-                    let remedy = "run as root or with CAP_IPC_LOCK, or set `ulimit -l unlimited`";
-                    // No privilege helps a runtime that lacks the call.
-                    let cause = format!("{error:#}");
-                    let remedy = cause.contains("mlockall").then_some(remedy);
-                    refusals.add(SETTING, "-m", &cause, remedy)?;
-                }
-                Ok(()) if !processes.iter().any(holds) => {
-                    let cause = "the runtime accepts mlockall and locks nothing";
-                    refusals.add(SETTING, "-m", cause, None)?;
-                }
-                Ok(()) => {}
-            }
-        }
-        Ok(locked)
+    fn lock_memory(&mut self, instance: &dyn Instance) -> Result<()> {
+        // A wrapper that only waits for the worker locks nothing.
+        let family = instance.process_id().map(process::with_descendants);
+        let holds = |&process: &Pid| status::bytes(process, "VmLck") > Some(0);
+        let cause = match instance.lock_memory() {
+            Ok(()) if family.unwrap_or(vec![getpid()]).iter().any(holds) => return Ok(()),
+            Ok(()) => return self.refused("memory locking", "-m", PRETENDS, ""),
+            Err(error) => format!("{error:#}"),
+        };
+        // No privilege helps a runtime that lacks the call.
+        let remedy = match cause.contains("mlockall") {
+            true => "run as root or with CAP_IPC_LOCK, or set `ulimit -l unlimited`",
+            false => "",
+        };
+        self.refused("memory locking", "-m", &cause, remedy)
     }
 }
 
-impl Drop for LockedMemory {
+impl Drop for Settings {
     fn drop(&mut self) {
+        // A worker's lock ends with the worker.
         realtime::unlock_memory();
+        // When Gramine exits, its threads spin until the others have finished, which never happens if
+        // they share a CPU and a real-time priority.
+        for thread in self.workers.iter().flat_map(|&id| worker_threads(Some(id))) {
+            let _ = realtime::schedule(thread, Policy::Other, 0);
+        }
     }
 }
 
 /// Keeps the CPUs out of deep idle states until it is dropped, if this user is allowed to.
-pub enum LatencyTarget {
-    Held { target_us: i32, _file: File },
-    Refused(io::Error),
-    NotRequested,
+#[derive(Default)]
+pub struct LatencyTarget {
+    _file: Option<File>,
+    /// cyclictest's line about it, or nothing.
+    pub line: String,
+    pub caution: Option<String>,
 }
 
 impl LatencyTarget {
-    pub fn request(target_us: Option<i32>) -> Self {
-        let hold = |target_us: i32| {
+    pub fn request(flags: &Flags) -> Self {
+        let (mut target, us) = (Self::default(), flags.latency.max(0));
+        let hold = || {
             let mut file = File::options().write(true).open(DMA_LATENCY)?;
-            file.write_all(&target_us.to_ne_bytes())?;
-            Ok(Self::Held {
-                target_us,
-                _file: file,
-            })
+            file.write_all(&us.to_ne_bytes()).map(|()| file)
         };
-        target_us.map_or(Self::NotRequested, |us| {
-            hold(us).unwrap_or_else(Self::Refused)
-        })
-    }
-
-    /// cyclictest's line about it, or nothing.
-    pub fn line(&self) -> String {
-        match self {
-            Self::Held { target_us, .. } => format!("# {DMA_LATENCY} set to {target_us}us\n"),
-            _ => String::new(),
-        }
-    }
-
-    pub fn caution(&self) -> Option<String> {
-        let how = match self {
-            Self::Held { target_us: 0, .. } => return None,
-            Self::Held { target_us, .. } => format!("with {DMA_LATENCY} at {target_us} us"),
-            Self::Refused(error) => format!("without holding {DMA_LATENCY} ({})", error.kind()),
-            Self::NotRequested => format!("without holding {DMA_LATENCY}"),
+        let how = match (!flags.default_system).then(hold) {
+            None => Some(format!("without holding {DMA_LATENCY}")),
+            Some(Err(error)) => Some(format!("without holding {DMA_LATENCY} ({})", error.kind())),
+            Some(Ok(file)) => {
+                target._file = Some(file);
+                target.line = format!("# {DMA_LATENCY} set to {us}us\n");
+                (us > 0).then(|| format!("with {DMA_LATENCY} at {us} us"))
+            }
         };
-        Some(format!(
-            "measured {how}, so idle states may add to the latency"
-        ))
+        target.caution =
+            how.map(|how| format!("measured {how}, so idle states may add to the latency"));
+        target
     }
 }

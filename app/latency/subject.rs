@@ -7,8 +7,9 @@ use sgx_bench_record::{RuntimeInfo, RuntimeKind};
 use sgx_bench_runtimes::{Instance, Job, Place, Runtime, Work};
 use sgx_bench_worker::modifiers::{OWN_THREAD, REALTIME_CLOCK};
 
-use super::plan::{Plan, ThreadPlan};
+use super::plan::Plan;
 use super::reading;
+use super::schedule::ThreadPlan;
 use super::settings::{KernelThreads, worker_threads};
 
 /// A runtime that has been started.
@@ -42,11 +43,9 @@ impl<'a> Subject<'a> {
         let work = Work::Task(reading::task(plan, &plan.threads[0]));
         let needs = plan.needs(runtime.place());
         if let Some(reason) = runtime.refusal(&work, &needs) {
-            let options = "-v, -b, -A, --secaligned and --spike need single wake-ups, but";
-            match plan.samples_per_call() {
-                Some(_) => bail!("{}: {options} {reason}", context()),
-                None => bail!("{}: {reason}", context()),
-            }
+            let options = "-v, -b, -A, --secaligned and --spike need single wake-ups, but ";
+            let options = plan.samples_per_call().map_or("", |_| options);
+            bail!("{}: {options}{reason}", context());
         }
         // A later note would describe the round trip to the worker, which is no part of a latency.
         let note = runtime.note(&needs);
@@ -64,7 +63,7 @@ impl<'a> Subject<'a> {
             self.runtime.open(&needs)
         };
         let in_worker = self.runtime.place() == Place::Worker;
-        if plan.realtime_clock && !in_worker {
+        if plan.flags.clock == 1 && !in_worker {
             sgx_bench_outside::clock::use_realtime();
         }
         self.runtime.stage(&needs)?;
@@ -107,17 +106,16 @@ impl<'a> Subject<'a> {
         modifier: &str,
     ) -> Result<Box<dyn Job>> {
         let mut task = reading::task(plan, thread);
-        let switches_clock = plan.realtime_clock && self.runtime.place() == Place::Worker;
-        let clock = if switches_clock { REALTIME_CLOCK } else { "" };
-        task.name = format!("{modifier}{clock}{}", task.name);
-        if switches_clock && self.is_interpreter() {
+        if plan.flags.clock == 0 || self.runtime.place() != Place::Worker {
+            task.name.insert_str(0, modifier);
+            return instance.prepare(&Work::Task(task));
+        }
+        if self.is_interpreter() {
             bail!("the WebAssembly guest has only the monotonic clock: leave -c out");
         }
+        task.name = format!("{modifier}{REALTIME_CLOCK}{}", task.name);
         let job = instance.prepare(&Work::Task(task));
-        match switches_clock {
-            true => job.with_context(|| format!("{} cannot use -c 1", self.info.name)),
-            false => job,
-        }
+        job.with_context(|| format!("{} cannot use -c 1", self.info.name))
     }
 
     /// Starts one more thread in a worker. A library OS hides its threads' real ids, so the host finds
@@ -129,15 +127,13 @@ impl<'a> Subject<'a> {
         thread: &ThreadPlan,
         shared: &mut Jobs,
     ) -> Result<()> {
-        let context = || {
-            let (name, count) = (&self.info.name, plan.threads.len());
-            format!(
-                "cannot run {count} threads in one worker of {name}: measure on fewer CPUs, or raise --libos-threads"
-            )
-        };
+        let (name, count) = (&self.info.name, plan.threads.len());
+        let problem = format!(
+            "cannot run {count} threads in one worker of {name}: measure on fewer CPUs, or raise --libos-threads"
+        );
         let before = worker_threads(shared.worker);
         let job = self.job(instance, plan, thread, OWN_THREAD);
-        shared.jobs.push(job.with_context(context)?);
+        shared.jobs.push(job.context(problem)?);
         let mut threads = worker_threads(shared.worker);
         threads.retain(|thread| !before.contains(thread));
         if threads.is_empty() {
@@ -155,13 +151,12 @@ impl<'a> Subject<'a> {
     }
 
     fn cautions(&self, plan: &Plan) -> Vec<String> {
-        let evicts = self.info.kind == RuntimeKind::Hardware && plan.lock_memory;
+        let evicts = self.info.kind == RuntimeKind::Hardware && plan.flags.mlockall;
+        let unpinned = "locking memory does not pin EPC pages: the kernel may still evict them";
+        let interprets = "these figures include the cost of interpreting WebAssembly";
         let cautions = [
-            evicts.then_some(
-                "locking memory does not pin EPC pages: the kernel may still evict them",
-            ),
-            self.is_interpreter()
-                .then_some("these figures include the cost of interpreting WebAssembly"),
+            evicts.then_some(unpinned),
+            self.is_interpreter().then_some(interprets),
             self.note.as_deref(),
         ];
         cautions.into_iter().flatten().map(String::from).collect()

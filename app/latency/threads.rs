@@ -11,10 +11,10 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sgx_bench_process::{cpus, process};
+use sgx_bench_series::histogram::{Histogram, Status, Thread};
 
 use super::events::Events;
 use super::plan::{CHUNK, Plan};
-use super::reading::Reading;
 use super::settings::KernelThreads;
 use super::subject::Jobs;
 use super::timer::{LONG_INTERVAL, Message, Timer};
@@ -32,18 +32,36 @@ struct Running {
     ended: Option<Instant>,
 }
 
+/// What the threads have reported so far.
+#[derive(Default)]
+pub struct Figures {
+    pub histogram: Histogram,
+    pub statuses: Vec<Status>,
+    pub events: Events,
+    /// What ended the run early. The histogram is then marked incomplete.
+    pub failure: Option<Error>,
+}
+
+impl Figures {
+    /// The `T:` lines.
+    pub fn status_lines(&self) -> String {
+        let each = self.statuses.iter().zip(&self.histogram.threads);
+        let line = |(status, thread): (&Status, _)| status.line(thread, self.histogram.unit);
+        each.map(line).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.histogram.threads.iter().all(|one| one.max.is_none())
+    }
+}
+
 pub struct Threads {
     plan: Arc<Plan>,
     running: Vec<Running>,
     stop: Arc<AtomicBool>,
-    started: Option<Instant>,
     /// For each of the plan's threads, the threads that must get its settings.
     pub in_kernel: Vec<KernelThreads>,
-    /// For each of the plan's threads, the figures that it sent last.
-    pub readings: Vec<Reading>,
-    pub events: Events,
-    /// The first failure of a thread.
-    pub failure: Option<Error>,
+    pub figures: Figures,
 }
 
 impl Threads {
@@ -53,12 +71,12 @@ impl Threads {
             plan: Arc::new(plan.clone()),
             running: Vec::new(),
             stop: Arc::default(),
-            started: None,
             in_kernel: Vec::new(),
-            readings: vec![Reading::none(); plan.threads.len()],
-            events: Events::new(plan),
-            failure: None,
+            figures: Figures::default(),
         };
+        let histogram = &mut threads.figures.histogram;
+        (histogram.unit, histogram.limit) = (plan.unit(), plan.buckets);
+        histogram.threads = vec![Thread::default(); plan.threads.len()];
         let (measuring, mut shared_cpus) = (Arc::new(()), HashMap::new());
         // The scheduler keeps unpinned threads apart as long as there are enough CPUs.
         let is_crowded = plan.threads.len() > cpus::allowed().len();
@@ -107,68 +125,65 @@ impl Threads {
     }
 
     pub fn start(&mut self) {
-        self.started = Some(Instant::now());
         for start in self.running.iter_mut().filter_map(|one| one.start.take()) {
             let _ = start.send(());
         }
     }
 
-    /// Takes in the messages of one thread: those that have arrived, or all until it has ended.
-    fn receive(&mut self, running: usize, until_ended: bool) {
-        let one = &mut self.running[running];
-        while one.ended.is_none() {
-            let message = match until_ended {
-                true => one.messages.recv().map_err(TryRecvError::from),
-                false => one.messages.try_recv(),
-            };
-            if matches!(message, Err(TryRecvError::Empty)) {
-                break;
-            }
-            match message.unwrap_or_else(|_| Err(anyhow!(ENDED_EARLY))) {
-                Ok(Message::Ready(_)) => {}
-                Ok(Message::Reading(index, reading)) => self.readings[index] = reading,
-                Ok(Message::Samples(index, samples)) => {
-                    let reading = &mut self.readings[index];
-                    for sample in samples {
-                        self.events.add(index, reading.cycles(), sample);
-                        reading.add(sample.latency, self.plan.buckets);
+    /// Takes in the messages that have arrived, or all until a thread has ended if it `is_awaited`.
+    fn receive(&mut self, is_awaited: fn(&mut Running) -> bool) {
+        let (plan, figures) = (&self.plan, &mut self.figures);
+        for one in &mut self.running {
+            let waits = is_awaited(one);
+            while one.ended.is_none() {
+                let message = match one.messages.try_recv() {
+                    Err(TryRecvError::Empty) if waits => one.messages.recv().ok(),
+                    Err(TryRecvError::Empty) => break,
+                    other => other.ok(),
+                };
+                match message.unwrap_or_else(|| Err(anyhow!(ENDED_EARLY))) {
+                    Ok(Message::Ready(_)) => {}
+                    Ok(Message::Statistics(index, all)) => figures.histogram.threads[index] = all,
+                    Ok(Message::Samples(index, samples)) => {
+                        let thread = &mut figures.histogram.threads[index];
+                        for sample in samples {
+                            let cycle = thread.cycles.unwrap_or(0);
+                            figures.events.add(&plan.flags, index, cycle, sample);
+                            thread.count(sample.1, plan.buckets);
+                        }
+                    }
+                    Ok(Message::Done(time)) => one.ended = Some(time),
+                    Err(error) => {
+                        one.ended = Some(Instant::now());
+                        figures.failure.get_or_insert(error);
                     }
                 }
-                Ok(Message::Done(time)) => one.ended = Some(time),
-                Err(error) => {
-                    one.ended = Some(Instant::now());
-                    self.failure.get_or_insert(error);
-                }
             }
         }
     }
 
-    /// Whether the run is over. A thread with a long interval does not prolong it.
-    pub fn are_done(&mut self) -> bool {
-        for running in 0..self.running.len() {
-            self.receive(running, false);
-        }
+    /// Whether the run that began at `start` is over. A thread with a long interval does not prolong it.
+    pub fn are_done(&mut self, start: Instant) -> bool {
+        self.receive(|_| false);
         let awaited = self.running[0].interval.max(LONG_INTERVAL);
         let mut awaited = self.running.iter().filter(|one| one.interval <= awaited);
-        let duration = self.plan.duration.unwrap_or(Duration::MAX);
-        let is_overdue = |start: Instant| start.elapsed().saturating_sub(CHUNK) > duration;
-        self.failure.is_some()
-            || self.events.first_break.is_some()
+        self.figures.failure.is_some()
+            || self.figures.events.first_break.is_some()
             || awaited.all(|one| one.ended.is_some())
-            || self.started.is_some_and(is_overdue)
+            || start.elapsed().saturating_sub(CHUNK) > self.plan.duration
     }
 
-    /// Collects the last figures, and returns the time at which the run ended.
-    pub fn stop(&mut self) -> Instant {
+    /// Returns the last figures, and the time at which the run ended.
+    pub fn stop(&mut self) -> (Figures, Instant) {
         self.stop.store(true, Ordering::Relaxed);
-        for running in 0..self.running.len() {
-            let one = &mut self.running[running];
-            let ends_soon = one.start.take().is_some() || one.interval <= LONG_INTERVAL;
-            self.receive(running, ends_soon);
-        }
-        let ends = self.running.iter().map(|one| one.ended);
-        let ends = ends.map(|ended| ended.unwrap_or_else(Instant::now));
-        ends.max().unwrap_or_else(Instant::now)
+        self.receive(|one| one.start.take().is_some() || one.interval <= LONG_INTERVAL);
+        let now = Instant::now();
+        let end = self
+            .running
+            .iter()
+            .map(|one| one.ended.unwrap_or(now))
+            .max();
+        (std::mem::take(&mut self.figures), end.unwrap_or(now))
     }
 }
 

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use nix::unistd::{Pid, gettid};
 use sgx_bench_runtimes::Job;
+use sgx_bench_series::histogram::Thread;
 
 use super::plan::{CHUNK, Plan};
-use super::reading::{self, Reading, Sample};
+use super::reading::{self, Sample};
 use super::shared_cpu::SharedCpu;
 
 /// A thread with a longer interval is not waited for at the end.
@@ -31,7 +32,7 @@ const CHECKPOINT_GAP: Duration = Duration::from_secs(10);
 /// What a measuring thread tells the main thread. The number is an index into the plan's threads.
 pub enum Message {
     Ready(Pid),
-    Reading(usize, Reading),
+    Statistics(usize, Thread),
     Samples(usize, Vec<Sample>),
     Done(Instant),
 }
@@ -62,21 +63,18 @@ impl Timer {
         let (plan, cpu) = (self.plan.clone(), self.cpu.clone());
         let thread = &plan.threads[self.index];
         let (interval, samples_per_call) = (thread.interval, plan.samples_per_call());
-        let loops = plan.loops_of(thread).unwrap_or(u64::MAX);
-        let duration = plan.duration.unwrap_or(Duration::MAX);
+        let loops = plan.loops_of(thread);
 
         let (start, mut cycles) = (Instant::now(), 0);
         let (mut cycle_time, mut next_reading) = (interval.max(FIRST_GUESS), start);
         loop {
-            let left = duration.saturating_sub(start.elapsed());
+            let left = plan.duration.saturating_sub(start.elapsed());
             if left.is_zero() || cycles == loops || self.stop.load(Ordering::Relaxed) {
                 break;
             }
             let fitting = left.min(CHUNK).div_duration_f64(cycle_time) as u64;
-            let count = fitting.clamp(
-                1,
-                (loops - cycles).min(samples_per_call.unwrap_or(u64::MAX)),
-            );
+            let most = (loops - cycles).min(samples_per_call.unwrap_or(u64::MAX));
+            let count = fitting.clamp(1, most);
             // A longer sleep would keep the other threads waiting for too long.
             let elapsed = match interval <= CHUNK {
                 true => cpu.measure(|| self.call(count))?,
@@ -95,9 +93,9 @@ impl Timer {
                 thread::sleep(YIELD_TIME);
             }
             if samples_per_call.is_some() {
-                cpu.send(|| self.send_samples(cycles, count))?;
+                cpu.send(|| self.send_figures(cycles, count))?;
             } else if is_long || Instant::now() >= next_reading {
-                let (now, sent) = cpu.send(|| (Instant::now(), self.send_readings(cycles)));
+                let (now, sent) = cpu.send(|| (Instant::now(), self.send_figures(cycles, 0)));
                 sent?;
                 let cost = now.elapsed();
                 next_reading = now
@@ -114,7 +112,7 @@ impl Timer {
             thread::sleep(YIELD_TIME);
         }
         if samples_per_call.is_none() {
-            self.send_readings(cycles)?;
+            self.send_figures(cycles, 0)?;
         }
         Ok(end)
     }
@@ -125,21 +123,18 @@ impl Timer {
         jobs.try_fold(Duration::ZERO, |_, job| Ok(job.run(1, count)?.elapsed))
     }
 
-    fn send_readings(&mut self, cycles: u64) -> Result<()> {
+    /// Sends the last `count` wake-ups if single ones are needed, or else the statistics of all `cycles`.
+    fn send_figures(&mut self, cycles: u64, count: u64) -> Result<()> {
         for job in 0..self.jobs.len() {
-            let answer = self.jobs[job].answer()?;
-            let reading = Reading::new(&answer, cycles, self.plan.buckets.unwrap_or(0))?;
-            self.send(Message::Reading(self.index + job, reading));
-        }
-        Ok(())
-    }
-
-    fn send_samples(&mut self, cycles: u64, count: u64) -> Result<()> {
-        let limit = self.plan.break_above.unwrap_or(u64::MAX);
-        for job in 0..self.jobs.len() {
-            let answer = self.jobs[job].answer()?;
-            let mut samples = reading::samples(&answer, cycles, count, self.plan.unit_ns())?;
-            if let Some(late) = samples.iter().position(|sample| sample.latency > limit) {
+            let (plan, answer) = (&self.plan, self.jobs[job].answer()?);
+            if plan.samples_per_call().is_none() {
+                let all = reading::statistics(&answer, cycles, plan.buckets.unwrap_or(0))?;
+                self.send(Message::Statistics(self.index + job, all));
+                continue;
+            }
+            let mut samples = reading::samples(&answer, cycles, count, plan.unit_ns())?;
+            let limit = plan.flags.breaktrace.unwrap_or(u64::MAX);
+            if let Some(late) = samples.iter().position(|&(_, latency)| latency > limit) {
                 samples.truncate(late + 1);
                 self.stop.store(true, Ordering::Relaxed);
             }

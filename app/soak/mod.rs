@@ -4,22 +4,23 @@ mod progress;
 mod setup;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use sgx_bench_harness::rounds::{Action, Executor, Reply, RoundProcess};
+use sgx_bench_harness::{Benchmark, Selection, Shape};
+use sgx_bench_process::interrupt;
+use sgx_bench_process::streams::{print, tell, warn};
 use sgx_bench_series::soak::{Round, Writer};
 use sgx_bench_series::trend::{MIN_ROUNDS, Trend, Verdict};
+use sgx_bench_text::atomic;
 
 use crate::run::{self, default_folder};
 use progress::Progress;
-use sgx_bench_harness::Selection;
-use sgx_bench_harness::rounds::{Action, Executor, Reply, RoundProcess};
-use sgx_bench_harness::{Benchmark, Shape};
-use sgx_bench_process::interrupt;
-use sgx_bench_process::streams::{print, tell, warn};
 
 /// A round runs whole ABBA groups until this has passed.
 const MEASURING: Duration = Duration::from_millis(200);
+const NONE_CAN_RUN: &str = "none of the chosen benchmarks can run";
 
 pub struct Settings {
     pub duration: Duration,
@@ -32,23 +33,16 @@ pub struct Settings {
 /// Returns whether there is a finding: creep, or a round that failed.
 pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
     let record = run::setup::record(selection, false)?;
-    let mut ids = runnable(&selection.chosen, settings.keep_enclave)?;
-    let mut setup = setup::of(&record, &ids)?;
-    if settings.keep_enclave {
-        let fact = "one instance for all rounds; the memory of an enclave is the part of its heap that is in use";
-        setup.facts.insert("mode".into(), fact.into());
-    }
-    let path = match settings.log {
-        Some(path) => path,
-        None => settings
-            .out
-            .unwrap_or_else(default_folder)
-            .join(setup::log_name(&setup)?),
-    };
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create the folder {}", folder.display()))?;
-    }
+    let benchmarks = runnable(&selection.chosen, settings.keep_enclave);
+    ensure!(!benchmarks.is_empty(), NONE_CAN_RUN);
+    let ids = Vec::from_iter(benchmarks.iter().map(|one| one.id.as_str()));
+    let setup = setup::of(&record, &ids, settings.keep_enclave)?;
+    let folder = settings.out.clone().or(selection.folder.clone());
+    let default = folder
+        .unwrap_or_else(default_folder)
+        .join(setup::log_name(&setup)?);
+    let path = settings.log.clone().unwrap_or(default);
+    atomic::create_folder_of(&path)?;
     let mut log = Writer::open(&path, &setup)?;
     record.warnings.iter().for_each(warn);
     tell(match log.rounds() {
@@ -58,58 +52,59 @@ pub fn run(selection: &Selection, settings: Settings) -> Result<bool> {
     if setup.simulated {
         tell("Simulated figures are not hardware costs.");
     }
-
-    let (start, mut progress, mut failed) = (Instant::now(), Progress::default(), false);
-    let (mut warned, earlier) = (false, log.rounds());
-    let mut process = RoundProcess::new(&selection.runtimes, settings.timeout);
-    loop {
-        let id = &ids[log.rounds() % ids.len()];
-        let benchmark = selection.chosen.iter().find(|one| one.id == *id);
-        match round(
-            &mut process,
-            benchmark.context("it is not chosen")?,
-            settings.keep_enclave,
-        ) {
-            Ok(Ok(round)) => {
-                log.append(id, &round)?;
-                let left = settings.duration.saturating_sub(start.elapsed());
-                progress.show(log.rounds(), id, &round, left);
-                // The first rounds show how long one takes.
-                let done = log.rounds() - earlier;
-                if !warned && (done == ids.len().max(2) || left.is_zero()) {
-                    let missing = (MIN_ROUNDS * ids.len()).saturating_sub(log.rounds());
-                    warn_if_short(start.elapsed(), done, missing, settings.duration);
-                    warned = true;
-                }
-            }
-            Err(_) if interrupt::check().is_err() => {}
-            // Only a started worker knows which workloads it lacks.
-            Ok(Err(reason)) => {
-                warn(format_args!("{id} is skipped: {reason}"));
-                ids.remove(log.rounds() % ids.len());
-                ensure!(!ids.is_empty(), "none of the chosen benchmarks can run");
-                continue;
-            }
-            Err(error) => {
-                tell(format_args!(
-                    "round {}, of {id}, failed: {error:#}",
-                    log.rounds() + 1
-                ));
-                failed = true;
-            }
-        }
-        if failed || interrupt::check().is_err() || start.elapsed() >= settings.duration {
-            break;
-        }
-    }
-    process.end_round();
+    let process = RoundProcess::new(&selection.runtimes, settings.timeout);
+    let failed = repeat(process, benchmarks, &mut log, &settings)?;
 
     let trend = Trend::read(&path)?;
     trend.warnings.iter().for_each(warn);
-    print(&trend)?;
-    print(format_args!("\nLog: {}", path.display()))?;
+    print(format_args!("{trend}\nLog: {}", path.display()))?;
     interrupt::check()?;
     Ok(failed || trend.verdict() == Verdict::Creep)
+}
+
+/// Logs rounds until the time is over or the user interrupts. Returns whether one failed.
+fn repeat(
+    mut process: RoundProcess,
+    mut benchmarks: Vec<&Benchmark>,
+    log: &mut Writer,
+    settings: &Settings,
+) -> Result<bool> {
+    let (start, mut progress) = (Instant::now(), Progress::default());
+    let (mut warned, earlier) = (false, log.rounds());
+    loop {
+        let (number, turn) = (log.rounds() + 1, log.rounds() % benchmarks.len());
+        let id = &benchmarks[turn].id;
+        let round = match round(&mut process, benchmarks[turn], settings.keep_enclave) {
+            Ok(Ok(round)) => round,
+            // Only a started worker knows which workloads it lacks.
+            Ok(Err(reason)) => {
+                warn(format_args!("{id} is skipped: {reason}"));
+                benchmarks.remove(turn);
+                ensure!(!benchmarks.is_empty(), NONE_CAN_RUN);
+                continue;
+            }
+            Err(_) if interrupt::check().is_err() => return Ok(false),
+            Err(error) => {
+                tell(format_args!("round {number}, of {id}, failed: {error:#}"));
+                return Ok(true);
+            }
+        };
+        log.append(id, &round)?;
+        let (done, left) = (
+            number - earlier,
+            settings.duration.saturating_sub(start.elapsed()),
+        );
+        progress.show(number, id, &round, left);
+        // The first rounds show how long one takes.
+        if !warned && (done == benchmarks.len().max(2) || left.is_zero()) {
+            let missing = (MIN_ROUNDS * benchmarks.len()).saturating_sub(number);
+            warn_if_short(start.elapsed(), done, missing, settings.duration);
+            warned = true;
+        }
+        if left.is_zero() || interrupt::check().is_err() {
+            return Ok(false);
+        }
+    }
 }
 
 fn warn_if_short(elapsed: Duration, done: usize, missing: usize, duration: Duration) {
@@ -139,10 +134,7 @@ fn round(
     }
     match reply {
         Reply::Done(report) => Ok(Ok(Round {
-            unix_ms: SystemTime::UNIX_EPOCH
-                .elapsed()
-                .unwrap_or_default()
-                .as_millis() as u64,
+            unix_ms: UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
             time_ns: report.sample.own.median_ns,
             twin_ns: report.sample.baseline.map(|baseline| baseline.median_ns),
             resident_bytes: report.memory.in_use_bytes,
@@ -154,24 +146,18 @@ fn round(
     }
 }
 
-/// The ids to soak. A benchmark that is measured as another's baseline needs no rounds of its own.
-fn runnable(chosen: &[Benchmark], keep_enclave: bool) -> Result<Vec<String>> {
-    let baselines: Vec<_> = chosen
-        .iter()
-        .filter(|benchmark| !benchmark.is_control())
-        .filter_map(|benchmark| Some(benchmark.baseline.as_ref()?.id.clone()))
-        .collect();
-    let mut ids = Vec::new();
-    for benchmark in chosen.iter().filter(|one| !baselines.contains(&one.id)) {
+/// A benchmark that is measured as another's baseline needs no rounds of its own.
+fn runnable(chosen: &[Benchmark], keep_enclave: bool) -> Vec<&Benchmark> {
+    let paired = chosen.iter().filter(|one| !one.is_control());
+    let baselines = Vec::from_iter(paired.filter_map(|one| Some(&one.baseline.as_ref()?.id)));
+    let mut benchmarks = Vec::new();
+    for benchmark in chosen.iter().filter(|one| !baselines.contains(&&one.id)) {
         let creates = keep_enclave && matches!(benchmark.case.trial.shape, Shape::Fresh { .. });
-        let creates = creates.then(|| {
-            "it creates an instance for each operation, so --keep-enclave has none to keep".into()
-        });
-        match creates.or_else(|| benchmark.refusal()) {
+        let why = "it creates an instance for each operation, so --keep-enclave has none to keep";
+        match creates.then(|| why.into()).or_else(|| benchmark.refusal()) {
             Some(reason) => warn(format_args!("{} is skipped: {reason}", benchmark.id)),
-            None => ids.push(benchmark.id.clone()),
+            None => benchmarks.push(benchmark),
         }
     }
-    ensure!(!ids.is_empty(), "none of the chosen benchmarks can run");
-    Ok(ids)
+    benchmarks
 }

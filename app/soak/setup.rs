@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use openssl::sha::sha256;
 use serde_json::{Value, json};
-use sgx_bench_record::Record;
-use sgx_bench_record::RuntimeKind;
+use sgx_bench_process::myself;
+use sgx_bench_record::{Record, RuntimeKind};
 use sgx_bench_series::soak::Setup;
 
-use sgx_bench_process::myself;
+const KEPT: &str =
+    "one instance for all rounds; the memory of an enclave is the part of its heap that is in use";
 
 /// Leaves out what differs between two starts of one build, such as the load and the clock's cost.
-pub fn of(record: &Record, ids: &[String]) -> Result<Setup> {
+pub fn of(record: &Record, ids: &[&str], keep_enclave: bool) -> Result<Setup> {
     let (machine, build) = (&record.machine, &record.build);
     let program = std::fs::read(myself::FILE).context("cannot read this program's own file")?;
     let mut facts = BTreeMap::new();
@@ -24,6 +25,7 @@ pub fn of(record: &Record, ids: &[String]) -> Result<Setup> {
     };
     for (name, value) in [
         ("benchmarks", json!(ids.join(" "))),
+        ("mode", json!(keep_enclave.then_some(KEPT))),
         ("CPU", json!(machine.cpu)),
         ("allowed CPUs", json!(machine.allowed_cpus)),
         ("microcode", json!(machine.microcode)),
@@ -65,9 +67,6 @@ pub fn log_name(setup: &Setup) -> Result<String> {
 }
 
 fn fingerprint(bytes: &[u8]) -> String {
-    let digest = sha256(bytes);
-    digest[..4]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    let [a, b, c, d, ..] = sha256(bytes);
+    format!("{:08x}", u32::from_be_bytes([a, b, c, d]))
 }

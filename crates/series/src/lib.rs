@@ -3,7 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read and print a cyclictest file | [`histogram::Histogram::read`] |
-//! | Write cyclictest's output | [`histogram::Histogram`]'s `write_*`, [`histogram::Status`] |
+//! | Write cyclictest's output | [`histogram::Histogram::cyclictest_text`], [`histogram::Status`] |
 //! | Log the rounds of a soak | [`soak::Writer`] |
 //! | Judge a series for creep | [`trend::Trend::read`] |
 //! | Tell the two kinds of file apart | [`FileKind::of`] |
@@ -17,10 +17,8 @@
 
 pub mod histogram;
 mod input;
-mod kind;
 pub mod soak;
 mod text;
 pub mod trend;
 
-pub use input::MAX_FILE_BYTES;
-pub use kind::FileKind;
+pub use input::{FileKind, MAX_FILE_BYTES};

@@ -9,19 +9,10 @@ pub(crate) const SIMULATED: &str = "Simulated: these figures are not hardware co
 
 /// Removes cursor and colour sequences, which live output contains.
 pub(crate) fn without_escapes(line: &str) -> Cow<'_, str> {
-    if !line.contains('\x1b') {
-        return line.into();
+    match line.contains('\x1b') {
+        true => anstream::adapter::strip_str(line).to_string().into(),
+        false => line.into(),
     }
-    let mut pieces = line.split("\x1b[");
-    let mut kept = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let mut rest = piece
-            .trim_start_matches(|c| (' '..='?').contains(&c))
-            .chars();
-        rest.next();
-        kept.push_str(rest.as_str());
-    }
-    kept.into()
 }
 
 /// One line of bounded length that is safe to print.
@@ -41,18 +32,19 @@ fn shortened(text: &str, max_chars: usize) -> String {
     }
 }
 
-/// Lays out rows in right-aligned columns.
-pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        let cells = rows.iter().map(|row| row[column].chars().count());
-        cells.max().unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths);
-        let cells: Vec<_> = cells
-            .map(|(cell, width)| format!("{cell:>width$}"))
-            .collect();
-        cells.join("  ") + "\n"
+/// A value, or a dash where it is not known.
+pub(crate) fn cell(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+/// Lays out rows in columns. The first `names` of them are aligned left, and the others right.
+pub(crate) fn table(rows: &[Vec<String>], names: usize) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let pad = |(column, cell): (usize, &String)| match column < names {
+        true => format!("{cell:<0$}", widths[column]),
+        false => format!("{cell:>0$}", widths[column]),
     };
-    rows.iter().map(line).collect()
+    let line = |row: &[String]| Vec::from_iter(row.iter().enumerate().map(pad)).join("  ");
+    rows.iter().map(|row| line(row) + "\n").collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::common::{REORDER, functions};
+use super::{REORDER, functions};
 use crate::elf::{Image, Symbol};
 
 // The table is a count, and then for each ECALL a pointer and two flags.
@@ -17,23 +17,26 @@ pub(super) fn bridges(
     table: &Symbol,
     pointers: &BTreeMap<u64, u64>,
 ) -> Result<Vec<u64>> {
+    let bridge = |index| {
+        let place = table.address + COUNT_BYTES + index * ENTRY_BYTES;
+        let unrelocated = image.word_at(place)?;
+        Some(*pointers.get(&place).unwrap_or(&unrelocated))
+    };
     let read = || {
         (0..image.word_at(table.address)?)
-            .map(|index| {
-                let place = table.address + COUNT_BYTES + index * ENTRY_BYTES;
-                let unrelocated = image.word_at(place)?;
-                Some(pointers.get(&place).copied().unwrap_or(unrelocated))
-            })
+            .map(bridge)
             .collect::<Option<_>>()
     };
     read().context("the image is damaged: its table of ECALLs lies outside the file")
 }
 
 pub(super) fn check(bridges: &[u64], symbols: &[Symbol], ecalls: &[&str]) -> Result<()> {
-    let indexes: Vec<_> = ecalls
-        .iter()
-        .map(|name| indexes_of(bridges, symbols, name))
-        .collect();
+    // There are several if the linker folded identical bridges into one.
+    let indexes_of = |name| {
+        let addresses = functions(symbols, &format!("sgx_{name}"));
+        Vec::from_iter((0..bridges.len()).filter(|&index| addresses.contains(&bridges[index])))
+    };
+    let indexes: Vec<_> = ecalls.iter().map(indexes_of).collect();
     ensure!(
         ecalls.is_empty() || indexes.iter().any(|found| !found.is_empty()),
         "the image is unrelated to sgx-bench: it has none of the suite's ECALLs ({}). \
@@ -53,14 +56,4 @@ pub(super) fn check(bridges: &[u64], symbols: &[Symbol], ecalls: &[&str]) -> Res
         );
     }
     Ok(())
-}
-
-/// Several, if the linker folded identical bridges into one.
-fn indexes_of(bridges: &[u64], symbols: &[Symbol], name: &str) -> Vec<usize> {
-    let addresses: Vec<_> = functions(symbols, &format!("sgx_{name}"))
-        .map(|symbol| symbol.address)
-        .collect();
-    (0..bridges.len())
-        .filter(|&index| addresses.contains(&bridges[index]))
-        .collect()
 }

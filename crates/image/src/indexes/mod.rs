@@ -3,14 +3,14 @@
 //! A call crosses the boundary as a bare index. With the wrong one it would run someone else's
 //! function on the suite's arguments.
 
-mod common;
 mod ecall;
 mod ocall;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::elf::Image;
-use common::named;
+use crate::elf::{Image, Kind, Symbol};
+
+const REORDER: &str = "The enclave's top EDL file must declare no function of its own, and import sgx_bench.edl first";
 
 /// Checks, without running the image, that `ecalls[i]` and `ocalls[i]` have index `i`.
 ///
@@ -19,9 +19,10 @@ use common::named;
 pub fn check_indexes(elf: &[u8], ecalls: &[&str], ocalls: &[&str]) -> Result<()> {
     let image = Image::parse(elf)?;
     let symbols = image.symbols();
-    let table = named(&symbols, "g_ecall_table").next();
+    let named = |name: &str| symbols.iter().find(|symbol| symbol.name == name.as_bytes());
+    let table = named("g_ecall_table");
     // `strip --discard-all` leaves a symbol table, but only of the exports.
-    let only_exports = table.is_none() && named(&symbols, "enclave_entry").next().is_some();
+    let only_exports = table.is_none() && named("enclave_entry").is_some();
     ensure!(
         !image.is_stripped() && !only_exports,
         "the image is stripped, so the indexes of its ECALLs cannot be checked: \
@@ -33,4 +34,12 @@ pub fn check_indexes(elf: &[u8], ecalls: &[&str], ocalls: &[&str]) -> Result<()>
     let pointers = image.pointers();
     ecall::check(&ecall::bridges(&image, table, &pointers)?, &symbols, ecalls)?;
     ocall::check(&image, &symbols, &pointers, ocalls)
+}
+
+/// The addresses of the functions of this name, a global one last. Static ones may share a name.
+fn functions(symbols: &[Symbol], name: &str) -> Vec<u64> {
+    let is_named = |symbol: &&Symbol| symbol.kind != Kind::Data && symbol.name == name.as_bytes();
+    let mut found: Vec<_> = symbols.iter().filter(is_named).collect();
+    found.sort_by_key(|symbol| symbol.global);
+    found.iter().map(|symbol| symbol.address).collect()
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess,
     OpKind, Register,
 };
 
-use super::common::{REORDER, functions};
+use super::{REORDER, functions};
 use crate::elf::{Image, Symbol, span};
 
 /// A proxy has a few hundred instructions.
@@ -31,40 +31,27 @@ pub(super) fn check(
     pointers: &BTreeMap<u64, u64>,
     ocalls: &[&str],
 ) -> Result<()> {
-    let exits = ["sgx_ocall", "sgx_ocall_switchless"];
-    let exits = exits
-        .iter()
-        .flat_map(|name| functions(symbols, name))
-        .map(|symbol| symbol.address)
-        .collect();
-    let ends = symbols
-        .iter()
-        .map(|symbol| span(symbol.address, symbol.size_bytes).end)
-        .collect();
+    let exits = ["sgx_ocall", "sgx_ocall_switchless"].map(|name| functions(symbols, name));
+    let end = |symbol: &Symbol| span(symbol.address, symbol.size_bytes).end;
     let code = Code {
         image,
         pointers,
-        exits,
-        ends,
+        exits: exits.concat(),
+        ends: symbols.iter().map(end).collect(),
     };
     for (expected, name) in (0..).zip(ocalls) {
-        let Some(proxy) = functions(symbols, name).max_by_key(|symbol| symbol.global) else {
+        let Some(proxy) = functions(symbols, name).pop() else {
             continue;
         };
-        let Some(passed) = code
-            .indexes_passed(proxy.address)
-            .filter(|passed| !passed.is_empty())
-        else {
+        let passed = code.indexes_passed(proxy).unwrap_or_default();
+        if passed.is_empty() {
             bail!(
                 "cannot tell the index of the OCALL {name}: that function passes no constant to \
                  sgx_ocall. It must be the proxy that sgx_edger8r generates from sgx_bench.edl"
             );
-        };
-        for index in passed {
-            ensure!(
-                index == expected,
-                "the OCALL {name} has index {index}, not {expected}. {REORDER}"
-            );
+        }
+        if let Some(index) = passed.iter().find(|&&index| index != expected) {
+            bail!("the OCALL {name} has index {index}, not {expected}. {REORDER}");
         }
     }
     Ok(())
@@ -101,11 +88,9 @@ impl Code<'_> {
                 continue;
             }
             self.execute(&instruction, &mut known, &mut factory);
-            paths.extend(
-                self.successors(&instruction)
-                    .into_iter()
-                    .map(|next| (next, known.clone())),
-            );
+            for next in self.successors(&instruction) {
+                paths.push((next, known.clone()));
+            }
         }
         Some(passed)
     }
@@ -176,13 +161,9 @@ impl Code<'_> {
             _ => None,
         };
         known.remove(&JUST_PUSHED);
-        if instruction.mnemonic() == Mnemonic::Push {
-            known.extend(
-                instruction
-                    .try_immediate(0)
-                    .ok()
-                    .map(|value| (JUST_PUSHED, value)),
-            );
+        if let (Mnemonic::Push, Ok(value)) = (instruction.mnemonic(), instruction.try_immediate(0))
+        {
+            known.insert(JUST_PUSHED, value);
         }
         for used in factory.info(instruction).used_registers() {
             if !matches!(used.access(), OpAccess::Read | OpAccess::CondRead) {
@@ -196,15 +177,13 @@ impl Code<'_> {
     }
 
     fn value(&self, instruction: &Instruction, operand: u32, known: &Constants) -> Option<u64> {
-        match instruction.op_kind(operand) {
-            OpKind::Register => known
-                .get(&instruction.op_register(operand).full_register())
-                .copied(),
-            OpKind::Memory if instruction.is_ip_rel_memory_operand() => self
-                .pointers
-                .get(&instruction.ip_rel_memory_address())
-                .copied(),
-            _ => instruction.try_immediate(operand).ok(),
-        }
+        let known = match instruction.op_kind(operand) {
+            OpKind::Register => known.get(&instruction.op_register(operand).full_register()),
+            OpKind::Memory if instruction.is_ip_rel_memory_operand() => {
+                self.pointers.get(&instruction.ip_rel_memory_address())
+            }
+            _ => return instruction.try_immediate(operand).ok(),
+        };
+        known.copied()
     }
 }

@@ -1,6 +1,6 @@
 //! Checks a file's figures against each other, and fills in those that follow from the rest.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::model::{Histogram, Thread};
 
@@ -9,10 +9,7 @@ pub(super) fn complete(histogram: &mut Histogram) -> Result<()> {
     for (index, thread) in histogram.threads.iter_mut().enumerate() {
         let mut counts = thread.buckets.values();
         let sum = counts.try_fold(thread.overflows.unwrap_or(0), |sum, &n| sum.checked_add(n));
-        ensure!(
-            sum.is_some(),
-            "thread {index}: the counts add up to more than 2^64"
-        );
+        sum.with_context(|| format!("thread {index}: the counts add up to more than 2^64"))?;
         if thread.cycles == Some(0) && thread.samples() == 0 {
             // cyclictest prints its variables' starting values.
             (thread.min, thread.avg, thread.max) = (None, None, None);
@@ -20,10 +17,10 @@ pub(super) fn complete(histogram: &mut Histogram) -> Result<()> {
         if let Some(limit) = limit {
             derive(thread, limit);
         }
-        let found = contradictions(thread, limit).into_iter();
-        histogram
-            .warnings
-            .extend(found.map(|problem| format!("thread {index}: {problem}")));
+        for problem in contradictions(thread, limit) {
+            let warning = format!("thread {index}: {problem}");
+            histogram.warnings.push(warning);
+        }
     }
     let has_data = |thread: &Thread| {
         thread.samples() > 0 || thread.cycles.max(thread.overflows).max(thread.max) > Some(0)
@@ -32,12 +29,8 @@ pub(super) fn complete(histogram: &mut Histogram) -> Result<()> {
         histogram.threads.iter().any(has_data),
         "no latencies found; expected cyclictest's histogram, its `T:` lines, its -v samples or its JSON file"
     );
-    if limit.is_some()
-        && histogram
-            .threads
-            .iter()
-            .any(|thread| thread.overflows.is_none())
-    {
+    let lacks_overflows = |thread: &Thread| thread.overflows.is_none();
+    if limit.is_some() && histogram.threads.iter().any(lacks_overflows) {
         histogram.warnings.push(
             "the number of overflows is not known, so percentiles cover the buckets only and may be too low".into(),
         );
@@ -53,10 +46,8 @@ fn derive(thread: &mut Thread, limit: u64) {
     thread.min = thread.min.or(lowest);
     // Overflows, or the chance of them, hide the maximum and the mean.
     if thread.overflows == Some(0) && lowest.is_some() {
-        let sum: f64 = thread
-            .filled()
-            .map(|(latency, n)| latency as f64 * n as f64)
-            .sum();
+        let sums = thread.filled().map(|(value, n)| value as f64 * n as f64);
+        let sum: f64 = sums.sum();
         thread.avg = thread.avg.or(Some(sum / thread.samples() as f64));
         thread.max = thread.max.or(thread.highest_bucket());
         thread.cycles = thread.cycles.or(Some(thread.samples()));

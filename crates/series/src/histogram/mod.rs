@@ -18,23 +18,19 @@
 //! let histogram = Histogram { limit: Some(2), threads: vec![thread], ..Histogram::default() };
 //! assert_eq!(histogram.percentile(&histogram.threads[0], 75.0), Some(Percentile::At(1)));
 //!
-//! let mut file = Vec::new();
-//! histogram.write_notes(&mut file)?;
-//! histogram.write_histogram(&mut file, false)?;
-//! assert!(String::from_utf8(file)?.contains("000001 000003\n# Total: 000000003\n"));
-//! # anyhow::Ok(())
+//! assert!(histogram.cyclictest_text(false).contains("000001 000003\n# Total: 000000003\n"));
 //! ```
 
 mod check;
+mod json;
 mod model;
 mod notes;
+mod overview;
 mod print;
-mod read_json;
 mod read_text;
 mod rows;
 mod samples;
 mod status;
-mod write_json;
 mod write_text;
 
 use std::path::Path;
@@ -43,8 +39,8 @@ use anyhow::{Result, ensure};
 
 pub use model::{Histogram, Percentile, Thread, Unit};
 pub use notes::Notes;
+pub use overview::overview;
 pub use status::Status;
-pub use write_json::RunInfo;
 
 impl Histogram {
     /// Reads cyclictest's text or JSON output. Show the user [`Histogram::warnings`].
@@ -58,8 +54,8 @@ impl Histogram {
     /// Like [`Histogram::read`], for text that is already in memory.
     pub fn parse(text: &str, unit: Option<Unit>) -> Result<Self> {
         crate::input::check_line_count(text)?;
-        let mut histogram = if read_json::is_json(text) {
-            read_json::parse(text)?
+        let mut histogram = if json::is_json(text) {
+            json::parse(text)?
         } else {
             read_text::parse(text)?
         };
@@ -73,18 +69,16 @@ impl Histogram {
             histogram.unit_assumed = false;
         }
         check::complete(&mut histogram)?;
-        if let Some(reason) = &histogram.notes.incomplete {
-            let warning = format!("the figures are incomplete: {reason}");
-            histogram.warnings.push(warning);
-        }
-        histogram.notes.cautions.truncate(notes::MAX_CAUTIONS);
+        let reason = histogram.notes.incomplete.iter();
+        let incomplete = reason.map(|reason| format!("the figures are incomplete: {reason}"));
+        histogram.warnings.extend(incomplete);
         histogram.warnings.extend(histogram.notes.cautions.clone());
         Ok(histogram)
     }
 }
 
 pub(crate) fn resembles(text: &str) -> bool {
-    if read_json::is_json(text) {
+    if json::is_json(text) {
         text.contains("\"thread\"") && text.contains("\"cycles\"")
     } else {
         read_text::resembles(text)

@@ -2,13 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::str::FromStr;
-
-use anyhow::bail;
-use serde::{Serialize, Serializer};
 
 use super::notes::Notes;
-use crate::text::quoted;
 
 pub(super) const MAX_THREADS: usize = 4096;
 
@@ -28,18 +23,6 @@ impl fmt::Display for Unit {
             Self::Microseconds => "us",
             Self::Nanoseconds => "ns",
         })
-    }
-}
-
-impl FromStr for Unit {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        match text {
-            "us" | "µs" | "μs" => Ok(Self::Microseconds),
-            "ns" => Ok(Self::Nanoseconds),
-            _ => bail!("{} is not a unit; use us or ns", quoted(text)),
-        }
     }
 }
 
@@ -79,6 +62,8 @@ pub struct Thread {
     pub avg: Option<f64>,
     /// The greatest latency.
     pub max: Option<u64>,
+    /// The latest latency, for the `T:` line. The readers leave it 0.
+    pub latest: u64,
     /// The CPU that the thread was pinned to.
     pub cpu: Option<u32>,
     /// That CPU's NUMA node.
@@ -86,6 +71,31 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// Counts one wake-up, in buckets below `limit` if there is one.
+    pub fn count(&mut self, latency: u64, limit: Option<u64>) {
+        let cycle = self.cycles.unwrap_or(0);
+        let overflows = self.overflows.get_or_insert(0);
+        match limit {
+            Some(limit) if latency < limit => *self.buckets.entry(latency).or_default() += 1,
+            Some(limit) => {
+                self.overflow_cycles
+                    .extend((*overflows < limit).then_some(cycle));
+                *overflows += 1;
+            }
+            None => {}
+        }
+        let avg = self.avg.unwrap_or(0.0);
+        self.avg = Some(avg + (latency as f64 - avg) / (cycle + 1) as f64);
+        self.min = Some(self.min.map_or(latency, |min| min.min(latency)));
+        self.max = self.max.max(Some(latency));
+        (self.cycles, self.latest) = (Some(cycle + 1), latency);
+    }
+
+    /// The mean with the two decimals that the files keep.
+    pub fn rounded_avg(&self) -> Option<f64> {
+        self.avg.map(|avg| (avg * 100.0).round() / 100.0)
+    }
+
     /// The wake-ups in the buckets, without the overflows.
     pub fn samples(&self) -> u64 {
         let counts = self.buckets.values();
@@ -102,7 +112,7 @@ impl Thread {
     }
 }
 
-/// A percentile. As text and in JSON it is a number, or the string `above N`.
+/// A percentile. As text it is a number, or `above N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Percentile {
     /// It lies in this bucket.
@@ -116,15 +126,6 @@ impl fmt::Display for Percentile {
         match self {
             Self::At(latency) => write!(f, "{latency}"),
             Self::Above(latency) => write!(f, "above {latency}"),
-        }
-    }
-}
-
-impl Serialize for Percentile {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::At(latency) => serializer.serialize_u64(*latency),
-            Self::Above(_) => serializer.collect_str(self),
         }
     }
 }
@@ -149,42 +150,31 @@ impl Histogram {
             seen += u128::from(count);
             seen >= rank
         });
-        Some(match reached {
-            Some((latency, _)) => Percentile::At(latency),
-            None => Percentile::Above(last_bucket),
-        })
+        Some(reached.map_or(Percentile::Above(last_bucket), |row| Percentile::At(row.0)))
     }
 
     /// All threads as one, for a table with a row a run. A figure that any running thread lacks
     /// is `None`. The mean of a text file's rounded means may be up to one unit low.
     pub fn combined(&self) -> Thread {
-        let running = || {
-            self.threads
-                .iter()
-                .filter(|thread| thread.cycles != Some(0))
+        let running = self.threads.iter().filter(|one| one.cycles != Some(0));
+        let all = |field: fn(&Thread) -> Option<u64>, merge: fn(u64, u64) -> u64| {
+            let values: Option<Vec<u64>> = running.clone().map(field).collect();
+            values?.into_iter().reduce(merge)
         };
-        let each = |field: fn(&Thread) -> Option<u64>| -> Option<Vec<u64>> {
-            running().map(field).collect()
-        };
-        let sum = |values: Vec<u64>| values.into_iter().reduce(u64::saturating_add);
         let mut buckets = BTreeMap::<u64, u64>::new();
-        for (latency, count) in running().flat_map(Thread::filled) {
+        for (latency, count) in running.clone().flat_map(Thread::filled) {
             let total = buckets.entry(latency).or_default();
             *total = total.saturating_add(count);
         }
-        let cycles = each(|thread| thread.cycles).and_then(sum);
-        let latency_sum: Option<f64> = running()
-            .map(|thread| Some(thread.avg? * thread.cycles? as f64))
-            .sum();
+        let cycles = all(|thread| thread.cycles, u64::saturating_add);
+        let share = |thread: &Thread| Some(thread.avg? * thread.cycles? as f64 / cycles? as f64);
         Thread {
             buckets,
-            overflows: each(|thread| thread.overflows).and_then(sum),
             cycles,
-            min: each(|thread| thread.min).and_then(|all| all.into_iter().min()),
-            avg: latency_sum
-                .zip(cycles)
-                .map(|(sum, cycles)| sum / cycles as f64),
-            max: each(|thread| thread.max).and_then(|all| all.into_iter().max()),
+            overflows: all(|thread| thread.overflows, u64::saturating_add),
+            min: all(|thread| thread.min, u64::min),
+            avg: cycles.and(running.clone().map(share).sum()),
+            max: all(|thread| thread.max, u64::max),
             ..Thread::default()
         }
     }

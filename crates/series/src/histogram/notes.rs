@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::{printable, quoted};
 
 pub(super) const PREFIX: &str = "# sgx-bench ";
-pub(super) const MAX_CAUTIONS: usize = 20;
+const MAX_CAUTIONS: usize = 20;
 
 /// Facts about a run for which cyclictest's format has no field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,30 +39,44 @@ pub struct Notes {
 }
 
 impl Notes {
-    pub(super) fn printable(&self) -> Self {
-        Self {
-            runtime: self.runtime.as_deref().map(printable),
-            load: self.load.as_deref().map(printable),
-            load_command: self.load_command.as_deref().map(printable),
-            preset: self.preset.as_deref().map(printable),
-            cpu: self.cpu.as_deref().map(printable),
-            kernel: self.kernel.as_deref().map(printable),
-            incomplete: self.incomplete.as_deref().map(printable),
-            cautions: self.cautions.iter().map(|text| printable(text)).collect(),
-            ..*self
-        }
+    /// The notes that are plain text, with their keys.
+    fn texts(&mut self) -> [(&'static str, &mut Option<String>); 7] {
+        [
+            ("incomplete", &mut self.incomplete),
+            ("runtime", &mut self.runtime),
+            ("load", &mut self.load),
+            ("load command", &mut self.load_command),
+            ("preset", &mut self.preset),
+            ("cpu", &mut self.cpu),
+            ("kernel", &mut self.kernel),
+        ]
+    }
+
+    /// The key and the value of each comment line.
+    pub(super) fn lines(&self) -> Vec<(&'static str, String)> {
+        let others = [
+            ("PREEMPT_RT", self.preempt_rt.map(|flag| flag.to_string())),
+            ("simulated", self.simulated.map(|flag| flag.to_string())),
+            ("duration", self.duration_seconds.map(|s| format!("{s} s"))),
+            (
+                "clock resolution",
+                self.clock_resolution_ns.map(|ns| format!("{ns} ns")),
+            ),
+        ];
+        let texts = self.clone().texts().map(|(key, text)| (key, text.take()));
+        let cautions = self
+            .cautions
+            .iter()
+            .map(|text| ("caution", Some(text.clone())));
+        let all = texts.into_iter().chain(others).chain(cautions);
+        all.filter_map(|(key, value)| Some((key, value?))).collect()
     }
 
     /// The CPU and the kernel, as far as they are known.
     pub fn machine(&self) -> Option<String> {
         let preemption = |is| if is { "PREEMPT_RT" } else { "not PREEMPT_RT" }.to_owned();
-        let parts = [
-            self.cpu.clone(),
-            self.kernel
-                .as_ref()
-                .map(|kernel| format!("kernel {kernel}")),
-            self.preempt_rt.map(preemption),
-        ];
+        let kernel = self.kernel.as_ref().map(|name| format!("kernel {name}"));
+        let parts = [self.cpu.clone(), kernel, self.preempt_rt.map(preemption)];
         let known = parts.into_iter().flatten();
         known.reduce(|text, part| format!("{text}, {part}"))
     }
@@ -73,14 +87,10 @@ impl Notes {
             let flag = value.to_ascii_lowercase().parse().ok();
             flag.with_context(|| format!("{} is neither true nor false", quoted(value)))
         };
+        if let Some((_, text)) = self.texts().into_iter().find(|text| text.0 == key) {
+            *text = Some(printable(value));
+        }
         match key {
-            "runtime" => self.runtime = Some(printable(value)),
-            "load" => self.load = Some(printable(value)),
-            "load command" => self.load_command = Some(printable(value)),
-            "preset" => self.preset = Some(printable(value)),
-            "cpu" => self.cpu = Some(printable(value)),
-            "kernel" => self.kernel = Some(printable(value)),
-            "incomplete" => self.incomplete = Some(printable(value)),
             "PREEMPT_RT" => self.preempt_rt = Some(flag()?),
             "simulated" => self.simulated = Some(flag()?),
             "duration" => {

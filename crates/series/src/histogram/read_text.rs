@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::model::{Histogram, MAX_THREADS, Thread};
+use super::model::{Histogram, MAX_THREADS, Thread, Unit};
 use super::rows::{ONE_RUN, Rows, numbers};
-use super::samples::{Sample, Samples};
+use super::samples::{self, Samples};
 use super::{notes, status};
 use crate::input::{numbered_lines, sample_lines};
 use crate::text::{quoted, without_escapes};
 
-const HEADING: &str = "# Histogram";
 const TOTAL: &str = "Total";
 const MIN: &str = "Min Latencies";
 const AVG: &str = "Avg Latencies";
@@ -47,7 +46,7 @@ pub(super) fn resembles(text: &str) -> bool {
         is_heading(line)
             || status::resembles(line)
             || is_padded_row(line)
-            || Sample::parse(line).is_some()
+            || samples::parse(line).is_some()
             || trailer_line(line).is_some_and(|(label, _)| label != TOTAL)
     })
 }
@@ -87,24 +86,21 @@ fn trailer_line(line: &str) -> Option<(&'static str, &str)> {
 }
 
 impl Reader {
-    fn warn(&mut self, warning: String) {
-        self.histogram.warnings.push(warning);
+    fn warn(&mut self, warning: impl Into<String>) {
+        self.histogram.warnings.push(warning.into());
     }
 
     /// Whether a last line without a line end lacks columns, or digits of a padded number.
     fn is_cut_off(&self, line: &str) -> bool {
-        let short = |digits| {
-            line.rsplit([' ', '\t'])
-                .next()
-                .is_some_and(|w| w.len() < digits)
-        };
+        let last_word = line.rsplit([' ', '\t']).next().unwrap_or_default();
+        let short = |digits| last_word.len() < digits;
         if let Some((_, values)) = trailer_line(line) {
             let threads = self.trailer.get(MIN).map_or(0, Vec::len);
             return values.split_whitespace().count() < threads.max(1)
                 || (values.starts_with(" 0") && short(5));
         }
         // After -M, the last line holds only cursor escapes, so it is empty here.
-        Sample::is_cut_off(line)
+        samples::is_cut_off(line)
             || numbers(line).is_ok_and(|row| {
                 (1..=self.rows.columns.len()).contains(&row.len())
                     || (line.starts_with("00") && short(6))
@@ -115,7 +111,11 @@ impl Reader {
         if let Some(note) = line.strip_prefix(notes::PREFIX) {
             match note.split_once(':') {
                 Some(("unit", unit)) => {
-                    self.histogram.unit = unit.trim().parse()?;
+                    self.histogram.unit = match unit.trim() {
+                        "us" | "µs" | "μs" => Unit::Microseconds,
+                        "ns" => Unit::Nanoseconds,
+                        other => bail!("{} is not a unit; use us or ns", quoted(other)),
+                    };
                     self.histogram.unit_assumed = false;
                 }
                 Some(("averages", values)) => {
@@ -134,7 +134,7 @@ impl Reader {
         } else if let Some((label, values)) = trailer_line(line) {
             let earlier = self.trailer.insert(label, numbers(values)?);
             ensure!(earlier.is_none(), "a second `# {label}` line; {ONE_RUN}");
-        } else if let Some(sample) = Sample::parse(line).filter(|_| self.heading_line == 0) {
+        } else if let Some(sample) = samples::parse(line).filter(|_| self.heading_line == 0) {
             self.samples.add(sample)?;
         } else if !line.is_empty() && !line.starts_with('#') {
             self.row_or_stray(number, line)?;
@@ -185,9 +185,8 @@ impl Reader {
 
     fn finish(mut self) -> Result<Histogram> {
         if let Some((number, true)) = self.stray_line {
-            self.warn(format!(
-                "line {number} is not a histogram row, and was skipped"
-            ));
+            let warning = format!("line {number} is not a histogram row, and was skipped");
+            self.warn(warning);
         }
         let has_rows = self.rows.last_latency.is_some();
         if has_rows || self.trailer.keys().any(|&label| label != TOTAL) {
@@ -209,9 +208,10 @@ impl Reader {
     /// `T:` lines are the better source if the samples are a selection, or lack a thread's maximum.
     fn samples_suffice(&self) -> bool {
         let has_maximum = |(&index, status): (&usize, &Thread)| {
-            self.samples.max(index) >= status.max.filter(|&max| max > 0)
+            let sampled = self.samples.threads.get(index);
+            sampled.and_then(|one| one.figures.max) >= status.max.filter(|&max| max > 0)
         };
-        !self.samples.is_empty()
+        !self.samples.threads.is_empty()
             && (self.statuses.is_empty()
                 || (self.samples.are_representative() && self.statuses.iter().all(has_maximum)))
     }
@@ -220,9 +220,7 @@ impl Reader {
         if let Some(number) = self.damaged_status {
             let problem = format!("line {number}: the `T:` line is cut off or not in plain digits");
             ensure!(!self.statuses.is_empty(), "{problem}");
-            self.warn(format!(
-                "{problem}, so that thread's figures are old or missing"
-            ));
+            self.warn(problem + ", so that thread's figures are old or missing");
         }
         ensure!(
             self.statuses.keys().copied().eq(0..self.statuses.len()),
@@ -235,13 +233,9 @@ impl Reader {
     fn thread_count(&mut self) -> Result<usize> {
         let columns = self.rows.columns.len();
         // These lines never have a sum column.
-        let per_thread = self
-            .trailer
-            .get(MIN)
-            .or(self.trailer.get(AVG))
-            .map(Vec::len);
+        let per_thread = self.trailer.get(MIN).or(self.trailer.get(AVG));
         let live = Some(self.statuses.len()).filter(|&count| count > 0);
-        let Some(stated) = per_thread.or(live) else {
+        let Some(stated) = per_thread.map(Vec::len).or(live) else {
             if columns == 0 {
                 return Ok(self.trailer.values().map(Vec::len).min().unwrap_or(0));
             }
@@ -249,8 +243,7 @@ impl Reader {
                 return Ok(columns);
             }
             self.warn(
-                "the last column equals the sum of the others, so it was not taken for a thread"
-                    .into(),
+                "the last column equals the sum of the others, so it was not taken for a thread",
             );
             return Ok(columns - 1);
         };
@@ -259,7 +252,7 @@ impl Reader {
             "the rows have {columns} counts, but the file has {stated} threads"
         );
         if columns > stated && self.rows.sum_differs {
-            self.warn("the sum column is not the sum of the threads' columns".into());
+            self.warn("the sum column is not the sum of the threads' columns");
         }
         Ok(stated)
     }
@@ -267,12 +260,9 @@ impl Reader {
     fn threads_of_histogram(&mut self) -> Result<Vec<Thread>> {
         let count = self.thread_count()?;
         for (label, values) in &self.trailer {
-            ensure!(
-                [count, count + 1].contains(&values.len()),
-                "{} has {} values for {count} threads",
-                quoted(&format!("# {label}")),
-                values.len()
-            );
+            let found = values.len();
+            let fits = found == count || found == count + 1;
+            ensure!(fits, "`# {label}` has {found} values for {count} threads");
         }
         let has_rows = self.rows.last_latency.is_some();
         let mut columns = std::mem::take(&mut self.rows.columns).into_iter();
@@ -299,9 +289,7 @@ impl Reader {
             threads.push(thread);
         }
         if has_rows && self.heading_line == 0 && self.trailer.is_empty() {
-            self.warn(format!(
-                "no `{HEADING}` line: the first column was taken for latencies, and the others for counts"
-            ));
+            self.warn("no `# Histogram` line: the first column was taken for latencies, and the others for counts");
         }
         Ok(threads)
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::model::MAX_THREADS;
 use crate::text::quoted;
 
-pub(super) const MAX_FILLED_BUCKETS: usize = 4_000_000;
+const MAX_FILLED_BUCKETS: usize = 4_000_000;
 
 pub(super) const ONE_RUN: &str = "keep one run in a file";
 
@@ -46,24 +46,27 @@ impl Rows {
                 self.filled_buckets += 1;
             }
         }
-        ensure!(
-            self.filled_buckets <= MAX_FILLED_BUCKETS,
-            "more than {MAX_FILLED_BUCKETS} buckets are filled"
-        );
-        Ok(())
+        check_filled(self.filled_buckets)
     }
+}
+
+pub(super) fn check_filled(buckets: usize) -> Result<()> {
+    let most = MAX_FILLED_BUCKETS;
+    ensure!(buckets <= most, "more than {most} buckets are filled");
+    Ok(())
 }
 
 /// The whole numbers of a row or of a trailer line.
 pub(super) fn numbers(line: &str) -> Result<Vec<u64>> {
+    let advice = "write plain digits, with spaces or tabs between columns";
     let parse = |word: &str| {
-        word.parse().ok().with_context(|| {
+        let problem = || {
             format!(
-                "{} is not a whole number below 2^64; write plain digits, with spaces or tabs \
-                 between columns",
+                "{} is not a whole number below 2^64; {advice}",
                 quoted(word)
             )
-        })
+        };
+        word.parse().ok().with_context(problem)
     };
     // A row holds its latency and perhaps a sum besides the threads.
     let most = MAX_THREADS + 2;

@@ -1,11 +1,9 @@
 //! Collects the lines of `cyclictest -v`, one for each wake-up: `thread: cycle: latency`.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, ensure};
 
 use super::model::{Histogram, MAX_THREADS, Thread};
-use super::rows::{MAX_FILLED_BUCKETS, ONE_RUN};
+use super::rows::{ONE_RUN, check_filled};
 
 /// cyclictest pads each field to this width.
 const FIELD_WIDTH: usize = 8;
@@ -13,60 +11,42 @@ const FIELD_WIDTH: usize = 8;
 /// With a larger share of the cycles missing, the samples do not represent the run.
 const MAX_MISSING_SHARE: f64 = 0.01;
 
-pub(super) struct Sample {
-    thread: usize,
-    cycle: u64,
-    latency: u64,
+/// The thread, cycle and latency of a line, if it is a sample.
+pub(super) fn parse(line: &str) -> Option<(usize, u64, u64)> {
+    // With --smi, a count follows the latency.
+    let mut fields = line.split(':');
+    let (thread, cycle, latency) = (fields.next()?, fields.next()?, fields.next()?);
+    // The padding tells a sample from a time of day.
+    let is_padded = cycle.starts_with(char::is_whitespace) || cycle.len() >= FIELD_WIDTH;
+    let number = |field: &str| field.trim().parse::<u64>().ok().filter(|_| is_padded);
+    Some((number(thread)? as usize, number(cycle)?, number(latency)?))
 }
 
-impl Sample {
-    pub fn parse(line: &str) -> Option<Self> {
-        let (thread, rest) = line.split_once(':')?;
-        // With --smi, a count follows the latency.
-        let mut fields = rest.split(':');
-        let (cycle, latency) = (fields.next()?, fields.next()?);
-        // The padding tells a sample from a time of day.
-        if !cycle.starts_with(char::is_whitespace) && cycle.len() < FIELD_WIDTH {
-            return None;
-        }
-        Some(Self {
-            thread: thread.trim().parse().ok()?,
-            cycle: cycle.trim().parse().ok()?,
-            latency: latency.trim().parse().ok()?,
-        })
-    }
-
-    /// Whether the line is a sample that ends within its latency.
-    pub fn is_cut_off(line: &str) -> bool {
-        let mut widths = line.split(':').skip(1).map(str::len);
-        Self::parse(line).is_some()
-            && widths.next() >= Some(FIELD_WIDTH)
-            && widths.next() < Some(FIELD_WIDTH)
-    }
+/// Whether the line is a sample that ends within its latency.
+pub(super) fn is_cut_off(line: &str) -> bool {
+    let mut widths = line.split(':').skip(1).map(str::len);
+    parse(line).is_some() && widths.next() >= Some(FIELD_WIDTH) && widths.next() < Some(FIELD_WIDTH)
 }
 
 #[derive(Default)]
 pub(super) struct Samples {
-    threads: BTreeMap<usize, Collected>,
+    pub threads: Vec<Collected>,
     filled_buckets: usize,
 }
 
 #[derive(Default)]
-struct Collected {
-    buckets: BTreeMap<u64, u64>,
+pub(super) struct Collected {
+    pub figures: Thread,
     last_cycle: Option<u64>,
     missing: u64,
 }
 
 impl Samples {
-    pub fn add(&mut self, sample: Sample) -> Result<()> {
-        let Sample {
-            thread: index,
-            cycle,
-            latency,
-        } = sample;
+    pub fn add(&mut self, (index, cycle, latency): (usize, u64, u64)) -> Result<()> {
         ensure!(index < MAX_THREADS, "more than {MAX_THREADS} threads");
-        let thread = self.threads.entry(index).or_default();
+        let count = self.threads.len().max(index + 1);
+        self.threads.resize_with(count, Collected::default);
+        let thread = &mut self.threads[index];
         if let Some(last) = thread.last_cycle.replace(cycle) {
             ensure!(
                 cycle > last,
@@ -74,65 +54,36 @@ impl Samples {
             );
             thread.missing += cycle - last - 1;
         }
-        let count = thread.buckets.entry(latency).or_default();
-        self.filled_buckets += usize::from(*count == 0);
-        *count += 1;
-        ensure!(
-            self.filled_buckets <= MAX_FILLED_BUCKETS,
-            "more than {MAX_FILLED_BUCKETS} buckets are filled"
-        );
-        Ok(())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.threads.is_empty()
-    }
-
-    pub fn max(&self, thread: usize) -> Option<u64> {
-        self.threads
-            .get(&thread)?
-            .buckets
-            .keys()
-            .next_back()
-            .copied()
+        self.filled_buckets += usize::from(!thread.figures.buckets.contains_key(&latency));
+        thread.figures.count(latency, Some(u64::MAX));
+        check_filled(self.filled_buckets)
     }
 
     /// Whether nearly every cycle has a sample. `cyclictest -o` prints only the largest of every few.
     pub fn are_representative(&self) -> bool {
-        self.threads.values().all(|thread| {
-            let count: u64 = thread.buckets.values().sum();
-            thread.missing as f64 <= MAX_MISSING_SHARE * count as f64
-        })
+        let allowed = |one: &Collected| MAX_MISSING_SHARE * one.figures.samples() as f64;
+        self.threads
+            .iter()
+            .all(|one| one.missing as f64 <= allowed(one))
     }
 
     /// Sets the histogram's threads. Samples that are not representative give only the maximum.
-    pub fn fill(mut self, histogram: &mut Histogram) {
+    pub fn fill(self, histogram: &mut Histogram) {
         let representative = self.are_representative();
-        let count = self.threads.keys().next_back().map_or(0, |last| last + 1);
-        for index in 0..count {
-            let Collected {
-                buckets, missing, ..
-            } = self.threads.remove(&index).unwrap_or_default();
-            let mut thread = Thread {
-                max: buckets.keys().next_back().copied(),
-                ..Thread::default()
-            };
+        for (index, collected) in self.threads.into_iter().enumerate() {
+            let (mut thread, mut effect) = (Thread::default(), "");
+            thread.max = collected.figures.max;
             if representative {
-                thread.cycles = Some(buckets.values().sum());
-                (thread.buckets, thread.overflows) = (buckets, Some(0));
-                histogram.limit = histogram
-                    .limit
-                    .max(thread.max.map(|max| max.saturating_add(1)));
+                thread.cycles = Some(collected.figures.samples());
+                (thread.buckets, thread.overflows) = (collected.figures.buckets, Some(0));
+                let end = thread.max.map(|max| max.saturating_add(1));
+                histogram.limit = histogram.limit.max(end);
+            } else {
+                effect = " (as with -o), so only the maximum is given";
             }
-            if missing > 0 {
-                let effect = if representative {
-                    ""
-                } else {
-                    " (as with -o), so only the maximum is given"
-                };
-                histogram.warnings.push(format!(
-                    "thread {index}: {missing} cycles have no sample{effect}"
-                ));
+            if let missing @ 1.. = collected.missing {
+                let warning = format!("thread {index}: {missing} cycles have no sample{effect}");
+                histogram.warnings.push(warning);
             }
             histogram.threads.push(thread);
         }

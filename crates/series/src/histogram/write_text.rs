@@ -1,121 +1,78 @@
 //! Writes the histogram text of cyclictest 2.4.
 
-use std::io::{self, BufWriter, Write};
+use std::fmt::Write;
 
 use super::model::{Histogram, Thread};
 use super::notes::PREFIX;
 use super::status::UNSET_MIN;
+use crate::text::printable;
 
 impl Histogram {
-    /// Writes the unit and the [`notes`](Self::notes) as `# sgx-bench KEY: VALUE` lines, which plotting
-    /// scripts skip. They go first, before cyclictest's own output.
-    pub fn write_notes(&self, out: &mut impl Write) -> io::Result<()> {
-        let notes = self.notes.printable();
-        // cyclictest's own lines round each average down to a whole number.
-        let average = |thread: &Thread| format!("{:.2}", thread.avg.unwrap_or(0.0));
-        let averages: Vec<_> = self.threads.iter().map(average).collect();
-        let lines = [
-            ("incomplete", notes.incomplete),
-            ("runtime", notes.runtime),
-            ("load", notes.load),
-            ("load command", notes.load_command),
-            ("preset", notes.preset),
-            ("cpu", notes.cpu),
-            ("kernel", notes.kernel),
-            ("PREEMPT_RT", notes.preempt_rt.map(|flag| flag.to_string())),
-            ("simulated", notes.simulated.map(|flag| flag.to_string())),
-            ("unit", Some(self.unit.to_string())),
-            ("averages", Some(averages.join(" "))),
-            (
-                "duration",
-                notes.duration_seconds.map(|s| format!("{s:.3} s")),
-            ),
-            (
-                "clock resolution",
-                notes.clock_resolution_ns.map(|ns| format!("{ns} ns")),
-            ),
-        ];
-        let cautions = notes.cautions.into_iter();
-        let cautions = cautions.map(|text| ("caution", Some(text)));
-        for (key, value) in lines.into_iter().chain(cautions) {
-            if let Some(value) = value {
-                writeln!(out, "{PREFIX}{key}: {value}")?;
-            }
+    /// The [`notes`](Self::notes) and the unit as `# sgx-bench KEY: VALUE` lines, which plotting scripts
+    /// skip. They go first, before cyclictest's own output.
+    pub fn notes_text(&self) -> String {
+        let mut text = String::new();
+        for (key, value) in self.notes.lines() {
+            text += &format!("{PREFIX}{key}: {}\n", printable(&value));
         }
-        Ok(())
+        // cyclictest's own lines round each average down to a whole number.
+        let average = |thread: &Thread| format!(" {:.2}", thread.avg.unwrap_or(0.0));
+        let averages: String = self.threads.iter().map(average).collect();
+        text + &format!("{PREFIX}unit: {}\n{PREFIX}averages:{averages}\n", self.unit)
     }
 
-    /// Writes what cyclictest 2.4 prints from `# Histogram` on: a row for every latency below
+    /// What cyclictest 2.4 prints from `# Histogram` on: a row for every latency below
     /// [`limit`](Self::limit), then the trailer. `sum_column` is `-H`, which has no effect on one
     /// thread. The line about `/dev/cpu_dma_latency` is the caller's.
-    pub fn write_histogram(&self, out: &mut impl Write, sum_column: bool) -> io::Result<()> {
-        let out = &mut BufWriter::new(out);
-        let sum_column = sum_column && self.threads.len() > 1;
-        let columns = |field: &dyn Fn(&Thread) -> u64, merge: Option<fn(u64, u64) -> u64>| {
-            let mut values: Vec<u64> = self.threads.iter().map(field).collect();
-            if let Some(merge) = merge.filter(|_| sum_column) {
-                values.push(values.iter().copied().fold(0, merge));
-            }
+    pub fn cyclictest_text(&self, sum_column: bool) -> String {
+        let has_sum = sum_column && self.threads.len() > 1;
+        let each = |field: &dyn Fn(&Thread) -> u64| Vec::from_iter(self.threads.iter().map(field));
+        let and = |merge: fn(u64, u64) -> u64, mut values: Vec<u64>| {
+            values.extend(values.iter().copied().reduce(merge).filter(|_| has_sum));
             values
         };
-        let sum = Some(u64::saturating_add as fn(u64, u64) -> u64);
+        let (sum, limit) = (u64::saturating_add, self.limit.unwrap_or(0));
 
-        writeln!(out, "# Histogram")?;
-        let limit = self.limit.unwrap_or(0);
+        let mut text = String::from("# Histogram\n");
         for latency in 0..limit {
-            write!(out, "{latency:06}")?;
-            let counts = columns(&|t| t.buckets.get(&latency).copied().unwrap_or(0), sum);
-            for (column, count) in counts.iter().enumerate() {
-                write!(out, "{}{count:06}", if column == 0 { ' ' } else { '\t' })?;
-            }
-            writeln!(out)?;
+            let counts = and(sum, each(&|t| *t.buckets.get(&latency).unwrap_or(&0)));
+            let _ = writeln!(text, "{latency:06}{}", padded(&counts, 6, '\t'));
         }
-
-        let trailer = [
-            ("Total", 9, columns(&Thread::samples, sum)),
-            (
-                "Min Latencies",
-                5,
-                columns(&|t| t.min.unwrap_or(UNSET_MIN), None),
-            ),
-            (
-                "Avg Latencies",
-                5,
-                columns(&|t| t.avg.unwrap_or(0.0) as u64, None),
-            ),
-            (
-                "Max Latencies",
-                5,
-                columns(&|t| t.max.unwrap_or(0), Some(u64::max)),
-            ),
-            (
-                "Histogram Overflows",
-                5,
-                columns(&|t| t.overflows.unwrap_or(0), sum),
-            ),
-        ];
-        for (label, width, values) in trailer {
-            write!(out, "# {label}:")?;
-            for value in values {
-                write!(out, " {value:0width$}")?;
-            }
-            writeln!(out)?;
+        let overflows = and(sum, each(&|t| t.overflows.unwrap_or(0)));
+        let maxima = and(u64::max, each(&|t| t.max.unwrap_or(0)));
+        for (label, width, values) in [
+            ("Total", 9, and(sum, each(&Thread::samples))),
+            ("Min Latencies", 5, each(&|t| t.min.unwrap_or(UNSET_MIN))),
+            ("Avg Latencies", 5, each(&|t| t.avg.unwrap_or(0.0) as u64)),
+            ("Max Latencies", 5, maxima),
+            ("Histogram Overflows", 5, overflows),
+        ] {
+            text += &format!("# {label}:{}\n", padded(&values, width, ' '));
         }
-
-        writeln!(out, "# Histogram Overflow at cycle number:")?;
+        text += "# Histogram Overflow at cycle number:\n";
         for (index, thread) in self.threads.iter().enumerate() {
-            write!(out, "# Thread {index}:")?;
-            let mut others = thread.overflows.unwrap_or(0);
-            for cycle in thread.overflow_cycles.iter().take(limit as usize) {
-                write!(out, " {cycle:05}")?;
-                others = others.saturating_sub(1);
-            }
-            if others > 0 {
-                write!(out, " # {others:05} others")?;
-            }
-            writeln!(out)?;
+            let listed =
+                &thread.overflow_cycles[..thread.overflow_cycles.len().min(limit as usize)];
+            text += &format!("# Thread {index}:{}", padded(listed, 5, ' '));
+            text += &match thread
+                .overflows
+                .unwrap_or(0)
+                .saturating_sub(listed.len() as u64)
+            {
+                0 => "\n".into(),
+                others => format!(" # {others:05} others\n"),
+            };
         }
-        writeln!(out)?;
-        out.flush()
+        text + "\n"
     }
+}
+
+/// The values with leading zeros, after a space and with `separator` between them.
+fn padded(values: &[u64], width: usize, separator: char) -> String {
+    let mut text = String::new();
+    for value in values {
+        let gap = if text.is_empty() { ' ' } else { separator };
+        let _ = write!(text, "{gap}{value:0width$}");
+    }
+    text
 }

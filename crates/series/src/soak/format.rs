@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::text::{printable, quoted};
+use crate::input::from_json;
+use crate::text::{cell, printable, quoted};
 
 const MAGIC: &str = "# sgx-bench soak log, format ";
 const FORMAT: u64 = 1;
@@ -62,10 +63,8 @@ pub(crate) fn is_time(value: f64) -> bool {
 }
 
 pub(super) fn check_format(first_line: &str) -> Result<()> {
-    match first_line
-        .strip_prefix(MAGIC)
-        .map(|rest| rest.trim().parse())
-    {
+    let number = first_line.strip_prefix(MAGIC);
+    match number.map(|number| number.trim().parse()) {
         Some(Ok(FORMAT)) => Ok(()),
         Some(Ok(format)) if format > FORMAT => bail!(
             "the log has format {format}, and this version knows only format {FORMAT}; use a newer sgx-bench"
@@ -82,41 +81,42 @@ impl Setup {
     }
 
     pub(super) fn parse(line: &str) -> Result<Self> {
-        let json = line
-            .strip_prefix(SETUP)
-            .context("the `# setup` line is missing")?;
+        let json = line.strip_prefix(SETUP);
+        let json = json.context("the `# setup` line is missing")?;
         ensure!(json.len() <= MAX_SETUP_BYTES, "the set-up is too long");
-        serde_json::from_str(json)
-            .map_err(|error| anyhow!("the set-up is damaged: {}", printable(&error.to_string())))
+        from_json(json, "the set-up is damaged")
     }
 
     /// A phrase for each fact in which this run departs from the log's set-up.
     pub(super) fn differences(&self, logged: &Self) -> Vec<String> {
-        let phrase = |key: &str, old: Option<&String>, new: Option<&String>| {
-            let [old, new] = [old, new]
-                .map(|value| value.map_or("not set".into(), |v| format!("`{}`", printable(v))));
-            format!("{} is {old} in the log and {new} now", printable(key))
+        let [old, new] = [logged, self].map(|setup| {
+            let mut facts = setup.facts.clone();
+            facts.insert("simulated".into(), setup.simulated.to_string());
+            facts
+        });
+        let shown = |value: &String| format!("`{}`", printable(value));
+        let phrase = |key: &String| {
+            let [was, is] =
+                [&old, &new].map(|facts| facts.get(key).map_or("not set".into(), shown));
+            format!("{} is {was} in the log and {is} now", printable(key))
         };
-        let keys: BTreeSet<_> = self.facts.keys().chain(logged.facts.keys()).collect();
-        let mut phrases: Vec<_> = keys
-            .into_iter()
-            .filter(|&key| logged.facts.get(key) != self.facts.get(key))
-            .map(|key| phrase(key, logged.facts.get(key), self.facts.get(key)))
-            .collect();
-        if self.simulated != logged.simulated {
-            let [old, new] = [logged, self].map(|setup| setup.simulated.to_string());
-            phrases.push(phrase("simulated", Some(&old), Some(&new)));
-        }
-        phrases
+        let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+        let differing = keys.into_iter().filter(|&key| old.get(key) != new.get(key));
+        differing.map(phrase).collect()
     }
 }
 
 impl Round {
+    pub(crate) fn resources(&self) -> [Option<u64>; 3] {
+        [
+            self.resident_bytes,
+            self.available_bytes,
+            self.open_descriptors,
+        ]
+    }
+
     /// The round's line, with its line end. What the reader would refuse is an error.
     pub(super) fn line(&self, benchmark: &str) -> Result<String> {
-        fn field(value: Option<impl ToString>) -> String {
-            value.map_or("-".into(), |value| value.to_string())
-        }
         ensure!(
             (1..=MAX_ID_BYTES).contains(&benchmark.len())
                 && !benchmark.starts_with('#')
@@ -125,50 +125,30 @@ impl Round {
             "{} cannot be a benchmark's id",
             quoted(benchmark)
         );
-        let fields = [
-            benchmark.to_owned(),
-            self.unix_ms.to_string(),
-            self.time_ns.to_string(),
-            field(self.twin_ns),
-            field(self.resident_bytes),
-            field(self.available_bytes),
-            field(self.open_descriptors),
-        ];
-        let line = fields.join("\t");
+        let (unix_ms, time_ns, twin_ns) = (self.unix_ms, self.time_ns, cell(self.twin_ns));
+        let resources = self.resources().map(cell).join("\t");
+        let line = format!("{benchmark}\t{unix_ms}\t{time_ns}\t{twin_ns}\t{resources}");
         Self::parse(&line)?;
         Ok(line + "\n")
     }
 
     pub(super) fn parse(line: &str) -> Result<(&str, Self)> {
         let fields: Vec<_> = line.splitn(8, '\t').collect();
-        let &[
-            benchmark,
-            unix_ms,
-            time,
-            baseline,
-            resident,
-            available,
-            descriptors,
-        ] = &fields[..]
-        else {
-            bail!(
-                "{} is not a round, which has 7 tab-separated fields",
-                quoted(line)
-            );
-        };
+        let problem = "is not a round, which has 7 tab-separated fields";
+        ensure!(fields.len() == 7, "{} {problem}", quoted(line));
         let round = Self {
-            unix_ms: number(unix_ms)?,
-            time_ns: number(time)?,
-            twin_ns: optional(baseline)?,
-            resident_bytes: optional(resident)?,
-            available_bytes: optional(available)?,
-            open_descriptors: optional(descriptors)?,
+            unix_ms: number(fields[1])?,
+            time_ns: number(fields[2])?,
+            twin_ns: optional(fields[3])?,
+            resident_bytes: optional(fields[4])?,
+            available_bytes: optional(fields[5])?,
+            open_descriptors: optional(fields[6])?,
         };
         ensure!(
             is_time(round.time_ns) && round.twin_ns.is_none_or(is_time),
             "a round's times must be finite and above 0"
         );
-        Ok((benchmark, round))
+        Ok((fields[0], round))
     }
 }
 

@@ -21,8 +21,6 @@ pub struct Writer {
     name: String,
     /// Where the last whole line ends.
     whole_bytes: u64,
-    /// Part of a line may follow it.
-    torn: bool,
     rounds: usize,
     benchmarks: BTreeSet<String>,
 }
@@ -33,9 +31,7 @@ impl Writer {
     /// A log in use, a log of another set-up or format, and a file that is not a soak log are
     /// refused and left as they are.
     pub fn open(path: &Path, setup: &Setup) -> Result<Self> {
-        Self::lock(path)
-            .and_then(|writer| writer.resume(setup))
-            .with_context(|| name_of(path))
+        Self::resume(path, setup).with_context(|| name_of(path))
     }
 
     /// Hands one round to the kernel before it returns. After an error, such as a full disk or a
@@ -50,63 +46,40 @@ impl Writer {
         self.rounds
     }
 
-    fn lock(path: &Path) -> Result<Self> {
-        let file = File::options()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(path)?;
-        ensure!(
-            file.metadata()?.is_file(),
-            "a soak log must be a regular file"
-        );
+    fn resume(path: &Path, setup: &Setup) -> Result<Self> {
+        let mut options = File::options();
+        let file = options.read(true).append(true).create(true).open(path)?;
+        let is_file = file.metadata()?.is_file();
+        ensure!(is_file, "a soak log must be a regular file");
         match file.try_lock() {
-            Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
                 bail!("the log is in use by another soak; wait for it, or choose another file")
             }
-            Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the log"),
+            other => other.context("cannot lock the log")?,
         }
-        Ok(Self {
-            file,
-            name: name_of(path),
-            whole_bytes: 0,
-            torn: true,
-            rounds: 0,
-            benchmarks: BTreeSet::new(),
-        })
-    }
-
-    fn resume(mut self, setup: &Setup) -> Result<Self> {
-        let bytes = read_bytes(&self.file, MAX_FILE_BYTES)?;
+        let bytes = read_bytes(&file, MAX_FILE_BYTES)?;
         // A tear may fall inside a character, so lengths come from the bytes.
         let text = String::from_utf8_lossy(&bytes);
-        ensure!(
-            text.is_empty() || resembles(&text),
-            "the file exists and is not a soak log; choose another file"
-        );
+        let refuse = |cause: &str| bail!("{cause}; choose another file");
+        if !text.is_empty() && !resembles(&text) {
+            return refuse("the file exists and is not a soak log");
+        }
         let log = Log::parse(&text)?;
-        let Some(logged) = &log.setup else {
-            ensure!(
-                is_torn_header(&text),
-                "the log's header is damaged; choose another file"
-            );
-            self.write(&setup.header()?)?;
-            return Ok(self);
-        };
-        let differences = setup.differences(logged);
-        ensure!(
-            differences.is_empty(),
-            "the log has another set-up ({}); choose another file",
-            differences.join("; ")
-        );
         let last_line_end = bytes.iter().rposition(|&byte| byte == b'\n');
-        self.whole_bytes = last_line_end.map_or(0, |end| end as u64 + 1);
-        self.torn = log.torn_bytes > 0;
-        self.rounds = log.rounds;
-        self.benchmarks = log.benchmarks.keys().map(|&id| id.to_owned()).collect();
-        self.drop_torn_line()?;
-        Ok(self)
+        let (whole_bytes, header) = match log.setup.map(|old| setup.differences(&old).join("; ")) {
+            None if is_torn_header(&text) => (0, setup.header()?),
+            None => return refuse("the log's header is damaged"),
+            Some(none) if none.is_empty() => (last_line_end.unwrap_or(0) + 1, String::new()),
+            Some(some) => return refuse(&format!("the log has another set-up ({some})")),
+        };
+        let mut writer = Self {
+            file,
+            name: name_of(path),
+            whole_bytes: whole_bytes as u64,
+            rounds: log.rounds,
+            benchmarks: log.benchmarks.into_keys().map(String::from).collect(),
+        };
+        writer.write(&header).map(|()| writer)
     }
 
     fn append_round(&mut self, benchmark: &str, round: &Round) -> Result<()> {
@@ -120,26 +93,15 @@ impl Writer {
         );
         self.write(&line)?;
         self.rounds += 1;
-        if !known {
-            self.benchmarks.insert(benchmark.to_owned());
-        }
+        self.benchmarks.insert(benchmark.to_owned());
         Ok(())
     }
 
+    /// First drops what a killed soak or a failed write has left of a line.
     fn write(&mut self, lines: &str) -> Result<()> {
-        self.drop_torn_line()?;
-        self.torn = true;
+        self.file.set_len(self.whole_bytes)?;
         self.file.write_all(lines.as_bytes())?;
-        self.torn = false;
         self.whole_bytes += lines.len() as u64;
-        Ok(())
-    }
-
-    fn drop_torn_line(&mut self) -> Result<()> {
-        if self.torn {
-            self.file.set_len(self.whole_bytes)?;
-            self.torn = false;
-        }
         Ok(())
     }
 }

@@ -9,9 +9,8 @@ use crate::text::{printable, quoted};
 
 /// A line's content without the quotes and separators that a spreadsheet adds. `None` for a comment.
 fn cell(line: &str) -> Option<&str> {
-    let cell = line
-        .trim_end_matches([',', ';', ' ', '\t'])
-        .trim_matches(['"', ' ']);
+    let cell = line.trim_end_matches([',', ';', ' ', '\t']);
+    let cell = cell.trim_matches(['"', ' ']);
     (!cell.is_empty() && !cell.starts_with('#')).then_some(cell)
 }
 
@@ -22,12 +21,9 @@ fn is_numeric(cell: &str) -> bool {
 }
 
 pub(super) fn resembles(text: &str) -> bool {
-    let (numeric, all) = sample_lines(text)
-        .filter_map(cell)
-        .fold((0, 0), |(numeric, all): (usize, usize), cell| {
-            (numeric + usize::from(is_numeric(cell)), all + 1)
-        });
-    numeric > 0 && numeric * 2 >= all
+    let cells = || sample_lines(text).filter_map(cell);
+    let numeric = cells().filter(|cell| is_numeric(cell)).count();
+    numeric > 0 && numeric * 2 >= cells().count()
 }
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
@@ -51,10 +47,7 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
             }
             values.push(value);
             last_place = last_place.min(place_of_last_digit(cell));
-            ensure!(
-                values.len() <= MAX_ROUNDS,
-                "the column has more than {MAX_ROUNDS} numbers"
-            );
+            ensure!(values.len() <= MAX_ROUNDS, "more than {MAX_ROUNDS} numbers");
         }
     }
     if values.is_empty() {
@@ -79,15 +72,12 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Series> {
             quoted(large)
         );
     }
-    let name = header
-        .filter(|_| header_lines == 1)
-        .map(|(_, cell)| printable(cell));
-    Ok(Series::new(
-        name,
-        Measure::Unknown,
-        values,
+    let name = header.filter(|_| header_lines == 1);
+    let (name, tick) = (
+        name.map(|(_, cell)| printable(cell)),
         10f64.powi(last_place),
-    ))
+    );
+    Ok(Series::new(name, Measure::Unknown, values, tick))
 }
 
 fn value(cell: &str) -> Result<f64> {
@@ -109,11 +99,7 @@ fn value(cell: &str) -> Result<f64> {
 /// The power of ten that a number's last written digit stands for.
 fn place_of_last_digit(cell: &str) -> i32 {
     let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
-    let decimals = digits
-        .split_once('.')
-        .map_or(0, |(_, decimals)| decimals.len());
-    exponent
-        .parse()
-        .unwrap_or(0i32)
-        .saturating_sub(decimals as i32)
+    let decimals = digits.split_once('.').map_or(0, |parts| parts.1.len());
+    let exponent: i32 = exponent.parse().unwrap_or(0);
+    exponent.saturating_sub(decimals as i32)
 }

@@ -1,10 +1,12 @@
 //! The histogram of a series' values.
 
-use super::blocks::sorted;
+use serde::Serialize;
+
+use super::blocks::{smallest_step, sorted};
 use super::series::Series;
 
 /// A range of values, and how many rounds fell in it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Bin {
     /// The least value of the bin.
     pub low: f64,
@@ -31,51 +33,27 @@ impl Series {
         let body = &values[first..end];
         let (low, high) = (body[0], body[body.len() - 1]);
 
-        // A whole number of the timer's ticks to a bin, or some bins would hold more than others.
-        let steps = body.windows(2).map(|pair| pair[1] - pair[0]);
-        let tick = steps
-            .filter(|&step| step > 0.0)
-            .reduce(f64::min)
-            .unwrap_or(0.0);
-        let mut bins = Vec::new();
-        if tick == 0.0 {
-            bins.push(Bin {
-                low,
-                high,
-                count: body.len(),
-                outliers: false,
-            });
-        } else {
+        let bin = |low, high, count, outliers| Bin {
+            low,
+            high,
+            count,
+            outliers,
+        };
+        let mut bins = vec![bin(low, high, body.len(), false)];
+        if let Some(tick) = smallest_step(body) {
+            // A whole number of the timer's ticks to a bin, or some bins would hold more than others.
             let most = most.max(1);
             let width = ((((high - low) / tick).round() + 1.0) / most as f64).ceil() * tick;
             let index = |value: f64| (((value - low + tick / 2.0) / width) as usize).min(most - 1);
             let edge = |index: usize| low + index as f64 * width;
-            bins.extend((0..=index(high)).map(|i| Bin {
-                low: edge(i),
-                high: edge(i + 1),
-                count: 0,
-                outliers: false,
-            }));
+            bins = Vec::from_iter((0..=index(high)).map(|i| bin(edge(i), edge(i + 1), 0, false)));
             body.iter().for_each(|&value| bins[index(value)].count += 1);
         }
         if first > 0 {
-            bins.insert(
-                0,
-                Bin {
-                    low: min,
-                    high: low,
-                    count: first,
-                    outliers: true,
-                },
-            );
+            bins.insert(0, bin(min, low, first, true));
         }
         if end < values.len() {
-            bins.push(Bin {
-                low: values[end],
-                high: max,
-                count: values.len() - end,
-                outliers: true,
-            });
+            bins.push(bin(values[end], max, values.len() - end, true));
         }
         bins
     }

@@ -48,8 +48,8 @@ impl Trend {
 
     /// Creep if any series creeps, and stable only if all are stable.
     pub fn verdict(&self) -> Verdict {
-        self.worst()
-            .map_or(Verdict::Inconclusive, |series| series.judgement.verdict)
+        let verdicts = self.series.iter().map(|series| series.judgement.verdict);
+        verdicts.max().unwrap_or_default()
     }
 
     /// The series that decides the verdict; among equals, the one that rose most.
@@ -62,24 +62,19 @@ impl Trend {
     }
 
     fn add_log(&mut self, log: Log) {
-        if log.setup.is_none() {
-            self.warnings.push("the log ends within its header".into());
-        } else if log.torn_bytes > 0 {
-            self.warnings
-                .push("the last line is unfinished, and was left out".into());
+        let warning = match log.setup {
+            None => Some("the log ends within its header"),
+            _ => (log.torn_bytes > 0).then_some("the last line is unfinished, and was left out"),
+        };
+        self.warnings.extend(warning.map(String::from));
+        self.setup = log.setup;
+        if let Some(Setup { facts, .. }) = &mut self.setup {
+            let safe = |(key, value): (&String, &String)| (printable(key), printable(value));
+            *facts = facts.iter().map(safe).collect();
         }
-        self.setup = log.setup.map(|Setup { simulated, facts }| {
-            let facts = facts
-                .iter()
-                .map(|(key, value)| (printable(key), printable(value)));
-            Setup {
-                simulated,
-                facts: facts.collect(),
-            }
-        });
         for (id, rounds) in log.benchmarks {
-            self.series
-                .push(Series::of_rounds(printable(id), rounds, &mut self.warnings));
+            let series = Series::of_rounds(printable(id), rounds, &mut self.warnings);
+            self.series.push(series);
         }
     }
 }

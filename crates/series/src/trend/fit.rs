@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::blocks::BLOCKS;
+use super::blocks::{BLOCKS, mean};
 
 /// Student's t for 2 to 18 degrees of freedom, at 97.5%: the ends of a 95% interval.
 const T_LINE: [f64; 17] = [
@@ -47,7 +47,7 @@ pub(super) struct Ramp {
 pub(super) struct Fit {
     pub ramp: Ramp,
     start: f64,
-    rise: f64,
+    pub rise: f64,
     residuals: Vec<f64>,
     squared_error: f64,
     /// The sum of squares of the ramp's heights about their mean.
@@ -77,18 +77,13 @@ impl Ramp {
 
     /// Least squares over the levels of the blocks from `first_block` on.
     fn fit(self, levels: &[f64], first_block: usize) -> Fit {
-        let points = || {
-            let blocks = (first_block..).zip(levels);
-            blocks.map(|(block, &level)| (self.height(centre_of(block)), level))
-        };
-        let count = levels.len() as f64;
-        let mean_x = points().map(|(x, _)| x).sum::<f64>() / count;
-        let mean_y = levels.iter().sum::<f64>() / count;
-        let leverage: f64 = points().map(|(x, _)| (x - mean_x).powi(2)).sum();
-        let rise = points()
-            .map(|(x, y)| (x - mean_x) * (y - mean_y))
-            .sum::<f64>()
-            / leverage;
+        let blocks = first_block..first_block + levels.len();
+        let heights: Vec<_> = blocks.map(|block| self.height(centre_of(block))).collect();
+        let (mean_x, mean_y) = (mean(&heights), mean(levels));
+        let points = || heights.iter().zip(levels);
+        let leverage: f64 = heights.iter().map(|x| (x - mean_x).powi(2)).sum();
+        let products: f64 = points().map(|(x, y)| (x - mean_x) * (y - mean_y)).sum();
+        let rise = products / leverage;
         let start = mean_y - rise * mean_x;
         let residuals: Vec<f64> = points().map(|(x, y)| y - start - rise * x).collect();
         let squared_error = residuals.iter().map(|residual| residual * residual).sum();
@@ -130,25 +125,18 @@ impl Fit {
     fn margin(&self, t_by_freedom: &[f64; 17]) -> f64 {
         let count = self.residuals.len() as f64;
         let variance = self.squared_error / (count - 2.0);
-        let independent = self.independent_blocks();
+        // Correlation between neighbours reduces the effective number of blocks.
+        let correlation = self.correlation();
+        let independent = (count * (1.0 - correlation) / (1.0 + correlation)).max(4.0);
         let t = t_by_freedom[independent.round() as usize - 4];
         t * (variance / self.leverage * count / independent).sqrt()
-    }
-
-    /// The effective number of blocks, which correlation between neighbours reduces.
-    fn independent_blocks(&self) -> f64 {
-        let correlation = self.correlation();
-        (self.residuals.len() as f64 * (1.0 - correlation) / (1.0 + correlation)).max(4.0)
     }
 
     /// The correlation between the residuals of neighbouring blocks, from 0 to 1.
     pub fn correlation(&self) -> f64 {
         let count = self.residuals.len() as f64;
-        let lagged: f64 = self
-            .residuals
-            .windows(2)
-            .map(|pair| pair[0] * pair[1])
-            .sum();
+        let neighbours = self.residuals.windows(2);
+        let lagged: f64 = neighbours.map(|pair| pair[0] * pair[1]).sum();
         let measured = lagged / self.squared_error.max(f64::MIN_POSITIVE);
         // Fitting a line takes about this much correlation out of so few residuals.
         (measured + (2.0 + 4.0 * measured) / count).clamp(0.0, 1.0)
@@ -156,11 +144,6 @@ impl Fit {
 
     pub fn value_at(&self, place: f64) -> f64 {
         (self.start + self.rise * self.ramp.height(place)).exp()
-    }
-
-    /// Whether the rise exceeds `margin`.
-    pub fn rises_beyond(&self, margin: f64) -> bool {
-        self.rise > margin
     }
 
     pub fn change(&self, margin: f64) -> Change {

@@ -1,10 +1,10 @@
 //! Reads the file of `hyperfine --export-json`.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::series::{Measure, Series};
-use crate::input::check_json_size;
+use crate::input::from_json;
 use crate::soak::{MAX_BENCHMARKS, MAX_ROUNDS, is_time};
 use crate::text::{printable, quoted};
 
@@ -29,54 +29,37 @@ pub(super) fn resembles(text: &str) -> bool {
 
 /// One series for each command.
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Vec<Series>> {
-    check_json_size(text)?;
-    let Export { results } = serde_json::from_str(text).map_err(|error| {
-        anyhow!(
-            "not a complete JSON export of hyperfine: {}",
-            printable(&error.to_string())
-        )
-    })?;
-    ensure!(
-        results.len() <= MAX_BENCHMARKS,
-        "more than {MAX_BENCHMARKS} commands"
-    );
-    let mut series = Vec::new();
-    for Command {
-        command,
-        times,
-        exit_codes,
-    } in results
-    {
-        let shown = quoted(&command);
+    let Export { results } = from_json(text, "not a complete JSON export of hyperfine")?;
+    let most = MAX_BENCHMARKS;
+    ensure!(results.len() <= most, "more than {most} commands");
+    let series = results.iter().map(|command| command.series(warnings));
+    let series: Vec<_> = series.collect::<Result<_>>()?;
+    let any_ran = series.iter().any(|series| !series.values.is_empty());
+    ensure!(any_ran, "no command has a successful run");
+    Ok(series)
+}
+
+impl Command {
+    fn series(&self, warnings: &mut Vec<String>) -> Result<Series> {
+        let (shown, count) = (quoted(&self.command), self.times.len());
         ensure!(
-            times.len() <= MAX_ROUNDS,
+            count <= MAX_ROUNDS,
             "{shown} has more than {MAX_ROUNDS} times"
         );
+        let are_times = self.times.iter().all(|&time| time == 0.0 || is_time(time));
         ensure!(
-            times.iter().all(|&time| time == 0.0 || is_time(time)),
+            are_times,
             "{shown} has a time that is negative or out of range"
         );
-        let succeeded = |run: &usize| exit_codes.get(*run).is_none_or(|&code| code == Some(0));
-        let values: Vec<f64> = (0..times.len())
-            .filter(succeeded)
-            .map(|run| times[run].abs())
-            .collect();
-        let failures = times.len() - values.len();
-        if failures > 0 {
+        let succeeded = |&run: &usize| matches!(self.exit_codes.get(run), None | Some(Some(0)));
+        let runs = (0..count).filter(succeeded);
+        let values: Vec<f64> = runs.map(|run| self.times[run].abs()).collect();
+        if let failed @ 1.. = count - values.len() {
             warnings.push(format!(
-                "runs in which {shown} failed were left out: {failures}"
+                "runs in which {shown} failed were left out: {failed}"
             ));
         }
-        series.push(Series::new(
-            Some(printable(&command)),
-            Measure::Seconds,
-            values,
-            0.0,
-        ));
+        let name = Some(printable(&self.command));
+        Ok(Series::new(name, Measure::Seconds, values, 0.0))
     }
-    ensure!(
-        series.iter().any(|series| !series.values.is_empty()),
-        "no command has a successful run"
-    );
-    Ok(series)
 }

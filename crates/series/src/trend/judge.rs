@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::blocks::{BLOCKS, Blocks, median, sorted};
-use super::fit::{Change, Fit, centre_of};
+use super::fit::{Change, Fit};
 
 /// The least slowdown that counts as creep.
 pub const CREEP_PERCENT: f64 = 1.0;
@@ -23,12 +23,13 @@ const MEAN_DOUBT_PERCENT: f64 = 3.0;
 const SHORT_ROUNDS: f64 = 300.0;
 
 /// Ordered from best to worst. Displayed in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// The typical round's whole interval lies below [`CREEP_PERCENT`], and the mean shows no rise.
     /// A speed-up is stable too.
     Stable,
     /// The series supports neither of the others.
+    #[default]
     Inconclusive,
     /// The typical round or the mean clearly rises by at least [`CREEP_PERCENT`], or a resource leaks.
     Creep,
@@ -45,7 +46,7 @@ impl fmt::Display for Verdict {
 }
 
 /// The verdict on one series. Points are `(round, value)`, with rounds counted from 0.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Judgement {
     /// The verdict.
     pub verdict: Verdict,
@@ -58,8 +59,6 @@ pub struct Judgement {
     pub typical_change: Option<Change>,
     /// The change of the mean of all rounds, which includes the slowest.
     pub mean_change: Option<Change>,
-    /// The level of each block of rounds, at its middle. Empty without a change.
-    pub levels: Vec<(f64, f64)>,
     /// The fitted curve, as points to join. Empty without a change.
     pub fit: Vec<(f64, f64)>,
 }
@@ -67,11 +66,10 @@ pub struct Judgement {
 impl Judgement {
     /// Judges times that are finite and not negative, and were rounded to `tick` (0 if not).
     pub fn of(values: &[f64], tick: f64) -> Self {
-        if values.len() < MIN_ROUNDS {
-            let count = values.len();
-            return Self::none(format!(
-                "too few rounds: {count}, and a verdict needs {MIN_ROUNDS}"
-            ));
+        let count = values.len();
+        if count < MIN_ROUNDS {
+            let reason = format!("too few rounds: {count}, and a verdict needs {MIN_ROUNDS}");
+            return Self::none(reason);
         }
         let blocks = Blocks::of(values);
         let mut all = blocks.levels.iter().chain(&blocks.means);
@@ -79,54 +77,33 @@ impl Judgement {
             return Self::none("the times are too short for their timer, which reads 0".into());
         }
         let tick = if blocks.quantised { tick } else { 0.0 };
-        let (typical, mean) = (
-            Estimate::of(blocks.levels, values.len(), tick),
-            Estimate::of(blocks.means, values.len(), tick),
-        );
-        let (by_typical, by_mean) = (typical.judge_as_typical(), mean.judge_as_mean());
-        let (
-            (verdict, reason),
-            Estimate {
-                levels,
-                fit,
-                change,
-                ..
-            },
-        ) = match by_mean {
+        let typical = Estimate::of(blocks.levels, count, tick);
+        let mean = Estimate::of(blocks.means, count, tick);
+        let by_typical = typical.judge_as_typical();
+        let ((verdict, reason), Estimate { fit, change, .. }) = match mean.judge_as_mean() {
             Some(by_mean) if by_mean.0 > by_typical.0 => (by_mean, &mean),
             _ => (by_typical, &typical),
         };
 
-        let round_at = |place: f64| place * (values.len() - 1) as f64;
         // The fit is straight in logarithms, so a curve in values.
         let steps = (0..=BLOCKS).map(|step| step as f64 / BLOCKS as f64);
         let mut places = sorted(steps.chain([fit.ramp.from, fit.ramp.to]));
         places.dedup();
+        let point = |place: f64| (place * (count - 1) as f64, fit.value_at(place));
         Self {
             verdict,
             reason,
             change: Some(*change),
             typical_change: Some(typical.change),
             mean_change: Some(mean.change),
-            levels: (0..BLOCKS)
-                .map(|block| (round_at(centre_of(block)), levels[block]))
-                .collect(),
-            fit: places
-                .iter()
-                .map(|&place| (round_at(place), fit.value_at(place)))
-                .collect(),
+            fit: places.into_iter().map(point).collect(),
         }
     }
 
     fn none(reason: String) -> Self {
         Self {
-            verdict: Verdict::Inconclusive,
             reason,
-            change: None,
-            typical_change: None,
-            mean_change: None,
-            levels: Vec::new(),
-            fit: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -159,10 +136,8 @@ impl Estimate {
     }
 
     fn clearly_creeps(&self, margin_factor: f64) -> bool {
-        self.change.percent >= CREEP_PERCENT
-            && self
-                .fit
-                .rises_beyond(margin_factor * self.noise_margin + self.tick_margin)
+        let margin = margin_factor * self.noise_margin + self.tick_margin;
+        self.change.percent >= CREEP_PERCENT && self.fit.rise > margin
     }
 
     fn judge_as_typical(&self) -> (Verdict, String) {
@@ -172,15 +147,12 @@ impl Estimate {
             );
             (Verdict::Creep, reason)
         } else if self.change.high >= CREEP_PERCENT {
-            let cause = if self.tick_margin > self.noise_margin {
-                "the timer is too coarse"
-            } else {
-                "the series is too short or too noisy"
+            let cause = match self.tick_margin > self.noise_margin {
+                true => "the timer is too coarse",
+                false => "the series is too short or too noisy",
             };
-            (
-                Verdict::Inconclusive,
-                format!("{cause} to show or rule out a slowdown of {CREEP_PERCENT}%"),
-            )
+            let reason = format!("{cause} to show or rule out a slowdown of {CREEP_PERCENT}%");
+            (Verdict::Inconclusive, reason)
         } else if self.ends_high() {
             let reason = "the last rounds are slower; run longer to see whether that lasts";
             (Verdict::Inconclusive, reason.into())

@@ -1,6 +1,6 @@
 //! Decides whether a resource of the host process leaks.
 
-use super::blocks::{median, sorted};
+use super::blocks::{median, parts, sorted};
 use super::judge::MIN_ROUNDS;
 
 /// A leak raises the median of each of this many parts of a run above that of the part before.
@@ -15,16 +15,13 @@ pub(super) fn growth_per_round(readings: &[(usize, u64)], least_growth: f64) -> 
     if readings.len() < MIN_ROUNDS {
         return None;
     }
-    let parts: [(f64, f64); PARTS] = std::array::from_fn(|index| {
-        let part = &readings[index * readings.len() / PARTS..(index + 1) * readings.len() / PARTS];
+    let parts: [(f64, f64); PARTS] = parts(readings).map(|part| {
         let rounds = sorted(part.iter().map(|&(round, _)| round as f64));
         let levels = sorted(part.iter().map(|&(_, reading)| reading as f64));
         (median(&rounds), median(&levels))
     });
-    let steps = readings
-        .windows(2)
-        .map(|pair| pair[0].1.abs_diff(pair[1].1) as f64);
-    let noise = median(&sorted(steps));
+    let step = |pair: &[(usize, u64)]| pair[0].1.abs_diff(pair[1].1) as f64;
+    let noise = median(&sorted(readings.windows(2).map(step)));
     let [_, (first_round, first), .., (last_round, last)] = parts;
     let growth = last - first;
     // Growth that levels off is warm-up: the last step must be a fair share of the whole.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
+use super::distribution::Bin;
 use super::file::Trend;
 use super::fit::Change;
 use super::judge::CREEP_PERCENT;
@@ -39,9 +40,6 @@ fn series_json(series: &Series) -> Value {
             "leak_per_round": resource.leak_per_round});
         (resource.key.to_owned(), figures)
     });
-    let bins = series.histogram(BINS).into_iter().map(|bin| {
-        json!({"low": bin.low, "high": bin.high, "count": bin.count, "outliers": bin.outliers})
-    });
     json!({
         "name": series.name,
         "measure": match series.measure {
@@ -58,20 +56,14 @@ fn series_json(series: &Series) -> Value {
         "own_change": series.own_change,
         "twin_change": series.twin_change,
         "resources": resources.collect::<Map<_, _>>(),
-        "histogram": bins.collect::<Vec<_>>(),
+        "histogram": series.histogram(BINS),
     })
 }
 
 /// The first, last, least and greatest reading.
 fn summary(resource: &Resource) -> [u64; 4] {
-    let readings = || resource.readings.iter().map(|&(_, reading)| reading);
-    [
-        readings().next(),
-        readings().next_back(),
-        readings().min(),
-        readings().max(),
-    ]
-    .map(Option::unwrap_or_default)
+    let all: Vec<_> = resource.readings.iter().map(|pair| pair.1).collect();
+    [all.first(), all.last(), all.iter().min(), all.iter().max()].map(|value| *value.unwrap_or(&0))
 }
 
 impl fmt::Display for Change {
@@ -101,10 +93,8 @@ impl fmt::Display for Trend {
             (None, _) => writeln!(f, " (the log has no round yet)"),
             (Some(series), 1) => writeln!(f, " ({})", series.judgement.reason),
             (Some(_), all) => {
-                let alike = self
-                    .series
-                    .iter()
-                    .filter(|s| s.judgement.verdict == self.verdict());
+                let verdicts = self.series.iter().map(|series| series.judgement.verdict);
+                let alike = verdicts.filter(|&verdict| verdict == self.verdict());
                 writeln!(f, " ({} of {all} benchmarks)", alike.count())
             }
         }
@@ -116,11 +106,8 @@ fn write_figures(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
         write!(f, "{name}: ")?;
     }
     let (count, verdict) = (series.values.len(), series.judgement.verdict);
-    writeln!(
-        f,
-        "{verdict} over {count} round{}",
-        if count == 1 { "" } else { "s" }
-    )?;
+    let plural = if count == 1 { "" } else { "s" };
+    writeln!(f, "{verdict} over {count} round{plural}")?;
     for (label, change) in [
         ("change, typical round", series.judgement.typical_change),
         ("change, mean", series.judgement.mean_change),
@@ -136,11 +123,8 @@ fn write_figures(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
             true => format!("{:.1} MiB", reading as f64 / f64::from(1 << 20)),
             false => reading.to_string(),
         });
-        writeln!(
-            f,
-            "  {:22} {first} to {last} (minimum {min}, maximum {max})",
-            resource.label
-        )?;
+        let range = format!("{first} to {last} (minimum {min}, maximum {max})");
+        writeln!(f, "  {:22} {range}", resource.label)?;
         if let Some(leak) = resource.describe_leak() {
             writeln!(f, "  {leak}")?;
         }
@@ -155,28 +139,16 @@ fn write_histogram(f: &mut fmt::Formatter, series: &Series) -> fmt::Result {
         return Ok(());
     };
     // Enough decimals to tell one bin's edge from the next.
-    let width = if regular.high > regular.low {
-        regular.high - regular.low
-    } else {
-        regular.low / 100.0
+    let widths = [regular.high - regular.low, regular.low / 100.0, 0.1];
+    let width = widths.into_iter().find(|&width| width > 0.0).unwrap_or(1.0);
+    let decimals = (1.0 - width.log10()).round().clamp(0.0, 32.0) as usize;
+    let row = |bin: &Bin| {
+        let [low, high] = [bin.low, bin.high].map(|edge| format!("{edge:.decimals$}"));
+        vec![low + " to", high, bin.count.to_string()]
     };
-    let decimals = if width > 0.0 {
-        (1.0 - width.log10()).round().clamp(0.0, 32.0) as usize
-    } else {
-        2
-    };
-    let rows: Vec<_> = bins
-        .iter()
-        .map(|bin| {
-            [
-                format!("{:.decimals$} to", bin.low),
-                format!("{:.decimals$}", bin.high),
-                bin.count.to_string(),
-            ]
-        })
-        .collect();
+    let rows: Vec<_> = bins.iter().map(row).collect();
     writeln!(f, "\n  Rounds by {}:", series.measure.label())?;
-    for (row, bin) in table(&rows).lines().zip(&bins) {
+    for (row, bin) in table(&rows, 0).lines().zip(&bins) {
         let bar = "#".repeat((bin.count * BAR_WIDTH).div_ceil(tallest));
         let note = if bin.outliers { " (outliers)" } else { "" };
         writeln!(f, "{}", format!("  {row}  {bar}{note}").trim_end())?;

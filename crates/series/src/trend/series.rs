@@ -7,8 +7,13 @@ use super::judge::{Judgement, Verdict};
 use super::leak;
 use crate::soak::Round;
 
-/// Less growth of resident memory over a run is not called a leak.
-const LEAST_LEAK_BYTES: f64 = (128 << 10) as f64;
+/// For each of [`Round::resources`]: its key, its label, and the least growth over a run that is a leak.
+const RESOURCES: [(&str, &str, f64); 3] = [
+    ("resident_bytes", "resident memory", (128 << 10) as f64),
+    // Other processes change this one, so it is only shown.
+    ("available_bytes", "available memory", f64::INFINITY),
+    ("open_descriptors", "open descriptors", 1.0),
+];
 
 /// What the values of a series are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,31 +104,26 @@ impl Series {
     pub(super) fn of_rounds(id: String, rounds: Vec<Round>, warnings: &mut Vec<String>) -> Self {
         let mut series = Self::of_times(id, rounds, warnings);
         let resources = series.resources();
-        let leaks: Vec<_> = resources
-            .iter()
-            .filter_map(Resource::describe_leak)
-            .collect();
-        if !leaks.is_empty() {
-            let judgement = &mut series.judgement;
-            let slower = (judgement.verdict == Verdict::Creep).then(|| judgement.reason.clone());
-            judgement.reason = Vec::from_iter(slower.into_iter().chain(leaks)).join("; ");
+        let judgement = &mut series.judgement;
+        for leak in resources.iter().filter_map(Resource::describe_leak) {
+            judgement.reason = match judgement.verdict {
+                Verdict::Creep => format!("{}; {leak}", judgement.reason),
+                _ => leak,
+            };
             judgement.verdict = Verdict::Creep;
         }
         series
     }
 
     fn of_times(id: String, mut rounds: Vec<Round>, warnings: &mut Vec<String>) -> Self {
-        let unpaired = rounds
-            .iter()
-            .filter(|round| round.twin_ns.is_none())
-            .count();
-        let times = |rounds: &[Round]| rounds.iter().map(|round| round.time_ns).collect();
-        if unpaired * 2 > rounds.len() {
+        let all = rounds.len();
+        let unpaired = rounds.iter().filter(|one| one.twin_ns.is_none()).count();
+        if unpaired * 2 > all {
             warnings.push(format!(
-                "{id}: {unpaired} of {} rounds have no baseline, so drift of the machine counts as a change",
-                rounds.len()
+                "{id}: {unpaired} of {all} rounds have no baseline, so drift of the machine counts as a change"
             ));
-            let series = Self::new(Some(id), Measure::Nanoseconds, times(&rounds), 0.0);
+            let times = rounds.iter().map(|round| round.time_ns).collect();
+            let series = Self::new(Some(id), Measure::Nanoseconds, times, 0.0);
             return Self { rounds, ..series };
         }
         if unpaired > 0 {
@@ -132,58 +132,32 @@ impl Series {
             ));
             rounds.retain(|round| round.twin_ns.is_some());
         }
-        let own: Vec<f64> = times(&rounds);
-        let baseline: Vec<f64> = rounds.iter().filter_map(|round| round.twin_ns).collect();
-        let ratios = own
-            .iter()
-            .zip(&baseline)
-            .map(|(own, baseline)| own / baseline)
-            .collect();
+        let each =
+            |value: fn(&Round) -> Option<f64>| Vec::from_iter(rounds.iter().filter_map(value));
+        let ratios = each(|round| Some(round.time_ns / round.twin_ns?));
         Self {
+            own_change: Judgement::of(&each(|round| Some(round.time_ns)), 0.0).change,
+            twin_change: Judgement::of(&each(|round| round.twin_ns), 0.0).change,
             rounds,
-            own_change: Judgement::of(&own, 0.0).change,
-            twin_change: Judgement::of(&baseline, 0.0).change,
             ..Self::new(Some(id), Measure::Ratio, ratios, 0.0)
         }
     }
 
     /// The resources of the host that were logged.
     pub fn resources(&self) -> Vec<Resource> {
-        let resource =
-            |key, label, in_bytes, least_leak: Option<f64>, field: fn(&Round) -> Option<u64>| {
-                let rounds = self.rounds.iter().enumerate();
-                let readings: Vec<_> = rounds
-                    .filter_map(|(i, round)| Some((i, field(round)?)))
-                    .collect();
-                (!readings.is_empty()).then_some(Resource {
-                    key,
-                    label,
-                    in_bytes,
-                    leak_per_round: least_leak
-                        .and_then(|least| leak::growth_per_round(&readings, least)),
-                    readings,
-                })
-            };
-        let all = [
-            resource(
-                "resident_bytes",
-                "resident memory",
-                true,
-                Some(LEAST_LEAK_BYTES),
-                |r| r.resident_bytes,
-            ),
-            // Other processes change this one, so it is only shown.
-            resource("available_bytes", "available memory", true, None, |r| {
-                r.available_bytes
-            }),
-            resource(
-                "open_descriptors",
-                "open descriptors",
-                false,
-                Some(1.0),
-                |r| r.open_descriptors,
-            ),
-        ];
-        all.into_iter().flatten().collect()
+        let mut all = Vec::new();
+        for (column, (key, label, least_leak)) in RESOURCES.into_iter().enumerate() {
+            let reading = |(i, round): (usize, &Round)| Some((i, round.resources()[column]?));
+            let readings: Vec<_> = self.rounds.iter().enumerate().filter_map(reading).collect();
+            all.push(Resource {
+                key,
+                label,
+                in_bytes: key.ends_with("_bytes"),
+                leak_per_round: leak::growth_per_round(&readings, least_leak),
+                readings,
+            });
+        }
+        all.retain(|resource| !resource.readings.is_empty());
+        all
     }
 }

@@ -2,66 +2,75 @@
 //!
 //! The log also holds the timed program's output, which may look like a time.
 
-use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+use sgx_bench_text::group::grouped;
 
 use super::series::{Measure, Series};
 use crate::input::{numbered_lines, sample_lines};
 use crate::soak::{MAX_BENCHMARKS, MAX_ROUNDS, is_time};
 use crate::text::{printable, quoted, without_escapes};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    /// `0.01user 2.05system 0:02.25elapsed`
-    Gnu,
-    /// `Elapsed (wall clock) time (h:mm:ss or m:ss): 0:02.25`
-    Verbose,
-    /// `real 2.25`
-    Posix,
-    /// `real 0m2.250s`
-    Bash,
-    /// `real 0m 2.25s`
-    BusyBox,
-    /// `command  0.01s user 2.05s system 91% cpu 2.250 total`
-    Zsh,
-}
+/// The line of each format that gives the elapsed time. The timed program's output may precede it on
+/// the same line, but `real` is not a word in a sentence. Only zsh names the command.
+const FORMATS: [&str; 6] = [
+    // zsh: `command  0.01s user 2.05s system 91% cpu 2.250 total`
+    r"^(?<command>.*?)\s*\S+\s+user\s+\S+\s+system\s+\S+%\s+cpu\s+(?<time>[0-9]\S*)\s+total",
+    // GNU with -v: `Elapsed (wall clock) time (h:mm:ss or m:ss): 0:02.25`
+    r"\(h:mm:ss or m:ss\):\s*(?<time>[0-9].*)",
+    // GNU: `0.01user 2.05system 0:02.25elapsed`
+    r"system\s+(?<time>[0-9]\S*)elapsed",
+    // BusyBox: `real 0m 2.25s`
+    r"(?:^|\S)real\s+(?<time>(?:[0-9]+[hm]\s+)+[0-9.,]+s)$",
+    // bash: `real 0m2.250s`
+    r"(?:^|\S)real\s+(?<time>[0-9]\S*m\S*)$",
+    // POSIX, which always has decimals: `real 2.25`
+    r"(?:^|\S)real\s+(?<time>[0-9]\S*[.,]\S*)$",
+];
+/// From this format on, a report goes on with a `user` line and a `sys` line.
+const FIRST_OF_THREE_LINES: usize = 3;
 
-/// A line that gives an elapsed time.
-struct Entry<'a> {
-    format: Format,
-    elapsed: &'a str,
-    /// Only zsh names the command.
-    command: &'a str,
-}
+static PATTERNS: LazyLock<[Regex; 6]> =
+    LazyLock::new(|| FORMATS.map(|format| Regex::new(format).expect("the pattern is valid")));
 
 struct Run {
     line_number: usize,
-    format: Format,
-    /// The time and the place value of its last digit, or the text that is not a time.
-    seconds: Result<(f64, f64), String>,
+    /// An index into [`FORMATS`].
+    format: usize,
+    time: String,
     command: String,
     /// The rest of `time`'s report surrounds the elapsed time.
     complete: bool,
     failed: bool,
 }
 
+fn run_at(line_number: usize, line: &str) -> Option<Run> {
+    let mut formats = PATTERNS.iter().enumerate();
+    let (format, groups) = formats.find_map(|(i, one)| Some((i, one.captures(line.trim())?)))?;
+    Some(Run {
+        line_number,
+        format,
+        time: groups["time"].into(),
+        command: groups.name("command").map_or("", |m| m.as_str()).into(),
+        complete: format < FIRST_OF_THREE_LINES,
+        failed: false,
+    })
+}
+
 pub(super) fn resembles(text: &str) -> bool {
-    sample_lines(text).any(|line| entry(&without_escapes(line)).is_some())
+    sample_lines(text).any(|line| run_at(0, &without_escapes(line)).is_some())
 }
 
 pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Vec<Series>> {
     let mut runs = find_runs(text)?;
     // Without any complete report, the log was filtered, as by `grep real`.
-    let found = runs.len();
-    if runs.iter().any(|run| run.complete) {
-        runs.retain(|run| run.complete);
-    }
-    if runs.len() < found {
-        warnings.push(format!(
-            "`real` lines that no `user` and `sys` lines follow were left out: {}",
-            found - runs.len()
-        ));
+    if runs.iter().any(|run| run.complete)
+        && let count @ 1.. = runs.extract_if(.., |run| !run.complete).count()
+    {
+        let what = "`real` lines that no `user` and `sys` lines follow";
+        warnings.push(format!("{what} were left out: {count}"));
     }
     if let Some(other) = runs.iter().find(|run| run.format != runs[0].format) {
         bail!(
@@ -71,164 +80,58 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Vec<Series
             other.line_number
         );
     }
-    let failures = runs.iter().filter(|run| run.failed).count();
+    let failed = runs.extract_if(.., |run| run.failed).count();
     ensure!(
-        failures < runs.len(),
-        "the timed command failed in all {failures} runs"
+        !runs.is_empty(),
+        "the timed command failed in all {failed} runs"
     );
-    if failures > 0 {
-        warnings.push(format!(
-            "runs in which the command failed were left out: {failures}"
-        ));
+    if failed > 0 {
+        let what = "runs in which the command failed";
+        warnings.push(format!("{what} were left out: {failed}"));
     }
-    runs.retain(|run| !run.failed);
-    by_command(&runs)
-        .into_iter()
-        .map(|(name, runs)| series(name, &runs))
-        .collect()
+    // zsh prints a line for each command of a pipeline. Commands that were repeated equally often get
+    // a series each. Otherwise the names differ by arguments or by stray output.
+    let commands = grouped(runs.iter().map(|run| (&run.command, run)));
+    let mut counts = commands.iter().map(|(_, runs)| runs.len());
+    let most = counts.clone().max().unwrap_or(0);
+    let repeated = counts.all(|count| count >= 2 && count + 1 >= most);
+    if repeated && (2..=MAX_BENCHMARKS).contains(&commands.len()) {
+        let named = |(name, runs): (&String, Vec<_>)| series(Some(printable(name)), runs);
+        return commands.into_iter().map(named).collect();
+    }
+    Ok(vec![series(None, runs.iter().collect())?])
 }
 
 fn find_runs(text: &str) -> Result<Vec<Run>> {
-    let mut runs: Vec<Run> = Vec::new();
-    let mut failed = false;
-    // The lines that must come next to complete the last run's report.
-    let mut expected: &[&str] = &[];
-    for (line_number, line) in numbered_lines(text) {
+    let (mut runs, mut failed, mut lines) = (Vec::new(), false, numbered_lines(text));
+    while let Some((number, line)) = lines.next() {
         let line = without_escapes(line);
-        if let ([label, rest @ ..], Some(run)) = (std::mem::take(&mut expected), runs.last_mut())
-            && line
-                .strip_prefix(label)
-                .and_then(|time| seconds(time.trim()))
-                .is_some()
-        {
-            (expected, run.complete) = (rest, rest.is_empty());
-        } else if line.contains("Command exited with non-zero status")
-            || line.contains("Command terminated by signal")
-        {
-            failed = true;
-        } else if let Some(Entry {
-            format,
-            elapsed,
-            command,
-        }) = entry(&line)
-        {
-            let complete = matches!(format, Format::Gnu | Format::Verbose | Format::Zsh);
-            expected = if complete { &[] } else { &["user", "sys"] };
-            runs.push(Run {
-                line_number,
-                format,
-                seconds: seconds(elapsed).ok_or_else(|| quoted(elapsed)),
-                command: command.to_owned(),
-                complete,
-                failed: std::mem::take(&mut failed),
-            });
-            ensure!(runs.len() <= MAX_ROUNDS, "more than {MAX_ROUNDS} times");
-        }
+        failed |= line.contains("Command exited with non-zero status")
+            || line.contains("Command terminated by signal");
+        let Some(mut run) = run_at(number, &line) else {
+            continue;
+        };
+        let mut following = lines.clone().map(|(_, line)| without_escapes(line));
+        let mut next = |label: &str| seconds(following.next()?.strip_prefix(label)?.trim());
+        run.complete |= next("user").is_some() && next("sys").is_some();
+        run.failed = std::mem::take(&mut failed);
+        runs.push(run);
+        ensure!(runs.len() <= MAX_ROUNDS, "more than {MAX_ROUNDS} times");
     }
     Ok(runs)
 }
 
-/// zsh prints a line for each command of a pipeline. Commands that were repeated equally often get a
-/// series each. Otherwise the names differ by arguments or by stray output, and there is one series.
-fn by_command(runs: &[Run]) -> Vec<(Option<&str>, Vec<&Run>)> {
-    let mut commands = BTreeMap::<&str, Vec<&Run>>::new();
-    for run in runs {
-        commands.entry(&run.command).or_default().push(run);
-    }
-    let most = commands.values().map(Vec::len).max().unwrap_or(0);
-    let repeated = commands
-        .values()
-        .all(|runs| runs.len() >= 2 && runs.len() + 1 >= most);
-    if repeated && (2..=MAX_BENCHMARKS).contains(&commands.len()) {
-        commands
-            .into_iter()
-            .map(|(name, runs)| (Some(name), runs))
-            .collect()
-    } else {
-        vec![(None, runs.iter().collect())]
-    }
-}
-
-fn series(name: Option<&str>, runs: &[&Run]) -> Result<Series> {
+fn series(name: Option<String>, runs: Vec<&Run>) -> Result<Series> {
     let (mut values, mut tick) = (Vec::new(), 0f64);
     for run in runs {
-        let (value, last_place) = run.seconds.clone().map_err(|text| {
-            let number = run.line_number;
-            anyhow!("line {number}: {text} is not an elapsed time; repair or remove it")
+        let (value, last_place) = seconds(&run.time).with_context(|| {
+            let (number, text) = (run.line_number, quoted(&run.time));
+            format!("line {number}: {text} is not an elapsed time; repair or remove it")
         })?;
         values.push(value);
         tick = tick.max(last_place);
     }
-    Ok(Series::new(
-        name.map(printable),
-        Measure::Seconds,
-        values,
-        tick,
-    ))
-}
-
-/// The timed program's output may precede the report on the same line.
-fn entry(line: &str) -> Option<Entry<'_>> {
-    let mut command = "";
-    let (format, elapsed) = if let Some((name, elapsed)) = zsh_line(line) {
-        command = name;
-        (Format::Zsh, elapsed)
-    } else if line.contains("(h:mm:ss or m:ss):") {
-        (Format::Verbose, line.rsplit_once("):")?.1.trim())
-    } else if line.contains("elapsed") {
-        let (before, elapsed) = line
-            .rsplit_once("elapsed")?
-            .0
-            .rsplit_once(char::is_whitespace)?;
-        before
-            .trim_end()
-            .ends_with("system")
-            .then_some((Format::Gnu, elapsed))?
-    } else if line.contains("real") {
-        real_line(line)?
-    } else {
-        return None;
-    };
-    let entry = Entry {
-        format,
-        elapsed,
-        command,
-    };
-    elapsed
-        .starts_with(|c: char| c.is_ascii_digit())
-        .then_some(entry)
-}
-
-/// The command and its elapsed time.
-fn zsh_line(line: &str) -> Option<(&str, &str)> {
-    let before = line
-        .contains("total")
-        .then(|| line.rsplit_once("total"))??
-        .0;
-    let (before, elapsed) = before.rsplit_once("cpu")?;
-    let (before, system) = before.rsplit_once("user")?;
-    let command = before
-        .trim_end()
-        .rsplit_once(char::is_whitespace)
-        .map_or("", |(name, _)| name);
-    (system.contains("system") && system.trim_end().ends_with('%'))
-        .then_some((command.trim(), elapsed.trim()))
-}
-
-fn real_line(line: &str) -> Option<(Format, &str)> {
-    let (before, rest) = line.rsplit_once("real")?;
-    let elapsed = rest.strip_prefix(char::is_whitespace)?.trim();
-    // It may follow a row of progress dots, but is not a word in a sentence.
-    if before.trim_start().ends_with(char::is_whitespace) {
-        return None;
-    }
-    let format = match (elapsed.contains(char::is_whitespace), elapsed.contains('m')) {
-        (true, _) => seconds(elapsed).map(|_| Format::BusyBox)?,
-        (false, true) => Format::Bash,
-        // `time -p` always prints decimals.
-        (false, false) => elapsed.contains(['.', ',']).then_some(Format::Posix)?,
-    };
-    Some((format, elapsed))
+    Ok(Series::new(name, Measure::Seconds, values, tick))
 }
 
 /// The seconds in `2.08`, `0:02.08`, `1:02:03`, `0m2.080s` or `1h 2m 03s`, and the place value of the
@@ -236,17 +139,12 @@ fn real_line(line: &str) -> Option<(Format, &str)> {
 fn seconds(field: &str) -> Option<(f64, f64)> {
     // These programs print the locale's decimal sign, and never group thousands.
     let field = field.strip_suffix('s').unwrap_or(field).replace(',', ".");
+    let parts = field.split([':', 'h', 'm']).map(str::trim_start);
     let mut total = 0.0;
-    for (index, part) in field
-        .split([':', 'h', 'm'])
-        .map(str::trim_start)
-        .enumerate()
-    {
+    for (index, part) in parts.enumerate() {
         let plain = index < 3 && part.chars().all(|c| c.is_ascii_digit() || c == '.');
         total = total * 60.0 + part.parse::<f64>().ok().filter(|_| plain)?;
     }
-    let decimals = field
-        .rsplit_once('.')
-        .map_or(0, |(_, decimals)| decimals.len());
+    let decimals = field.rsplit_once('.').map_or(0, |parts| parts.1.len());
     (total == 0.0 || is_time(total)).then(|| (total, 10f64.powf(-(decimals as f64))))
 }

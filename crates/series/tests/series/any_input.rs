@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use sgx_bench_series::FileKind;
-use sgx_bench_series::histogram::{Histogram, RunInfo};
+use sgx_bench_series::histogram::Histogram;
 use sgx_bench_series::trend::Trend;
 
 use crate::readers::{HYPERFINE, TIME_LOG};
@@ -47,12 +47,8 @@ fn damaged(text: &str, rng: &mut Rng) -> Vec<u8> {
 fn damaged_files_never_panic_or_print_escapes() {
     let noted =
         format!("# sgx-bench runtime: some-runtime\n# sgx-bench duration: 2 s\n{SUM_COLUMN}");
-    let mut json = Vec::new();
-    histogram_of(&noted)
-        .unwrap()
-        .write_cyclictest_json(&mut json, &RunInfo::default())
-        .unwrap();
-    let json = String::from_utf8(json).unwrap();
+    let json = histogram_of(&noted).unwrap();
+    let json = json.cyclictest_json("", std::time::UNIX_EPOCH, 0).unwrap();
     let summary = "T: 0 ( 87) P:90 I:100 C: 9954 Min: 4 Act: 5 Avg: 7 Max: 461\n";
     let samples = [
         &noted,

@@ -1,5 +1,7 @@
+use std::time::{Duration, UNIX_EPOCH};
+
 use serde_json::{Value, json};
-use sgx_bench_series::histogram::{Histogram, Notes, Percentile, RunInfo, Status, Thread, Unit};
+use sgx_bench_series::histogram::{Histogram, Notes, Percentile, Status, Thread, Unit};
 
 use crate::{SUM_COLUMN, assert_refused, histogram_of, sample, with_file};
 
@@ -55,28 +57,27 @@ fn recorded_files_give_their_known_values() {
 }
 
 #[test]
-fn the_writers_reproduce_a_recorded_run_byte_for_byte() {
+fn the_writers_reproduce_a_recorded_run() {
     let Some(path) = sample("2.4-sum-column-overflows.json") else {
         return;
     };
     let mut histogram = Histogram::read(&path, None).unwrap();
-    let recorded_json = std::fs::read_to_string(&path).unwrap();
-    let facts: Value = serde_json::from_str(&recorded_json).unwrap();
-    let fact = |pointer| facts.pointer(pointer).unwrap().as_str().unwrap().to_owned();
-    let run = RunInfo {
-        command_line: fact("/cmdline:"),
-        start_time: fact("/start_time"),
-        end_time: fact("/end_time"),
-        sysname: fact("/sysinfo/sysname"),
-        nodename: fact("/sysinfo/nodename"),
-        release: fact("/sysinfo/release"),
-        version: fact("/sysinfo/version"),
-        machine: fact("/sysinfo/machine"),
-        ..RunInfo::default()
-    };
-    let mut written = Vec::new();
-    histogram.write_cyclictest_json(&mut written, &run).unwrap();
-    assert_eq!(String::from_utf8(written).unwrap(), recorded_json);
+    let recorded: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let line = recorded["cmdline:"].as_str().unwrap();
+    let christmas = UNIX_EPOCH + Duration::from_secs(1_798_175_574);
+    let written = histogram.cyclictest_json(line, christmas, 0).unwrap();
+    let written: Value = serde_json::from_str(&written).unwrap();
+    assert_eq!(written["start_time"], "Fri, 25 Dec 2026 05:12:54 +0000");
+    for (key, value) in recorded.as_object().unwrap() {
+        match key.as_str() {
+            "start_time" | "end_time" => assert!(written[key].is_string()),
+            "sysinfo" => {
+                let keys = |map: &Value| Vec::from_iter(map.as_object().unwrap().keys().cloned());
+                assert_eq!(keys(&written[key]), keys(value));
+            }
+            _ => assert_eq!(&written[key], value, "{key}"),
+        }
+    }
 
     let recorded = std::fs::read_to_string(path.with_extension("ct")).unwrap();
     let lists = recorded.lines().filter(|line| line.starts_with("# Thread"));
@@ -84,18 +85,15 @@ fn the_writers_reproduce_a_recorded_run_byte_for_byte() {
         let cycles = list.split(' ').skip(3).map_while(|word| word.parse().ok());
         thread.overflow_cycles = cycles.collect();
     }
-    let mut written = b"# /dev/cpu_dma_latency set to 0us\n".to_vec();
-    histogram.write_histogram(&mut written, true).unwrap();
-    assert_eq!(String::from_utf8(written).unwrap(), recorded);
+    let first_line = "# /dev/cpu_dma_latency set to 0us\n".to_owned();
+    assert_eq!(first_line + &histogram.cyclictest_text(true), recorded);
 }
 
 #[test]
 fn the_text_writer_reproduces_the_fixture() {
     let mut histogram = histogram_of(SUM_COLUMN).unwrap();
     histogram.threads[1].overflow_cycles = vec![2, 17, 18, 60, 99];
-    let mut written = Vec::new();
-    histogram.write_histogram(&mut written, true).unwrap();
-    assert_eq!(String::from_utf8(written).unwrap(), SUM_COLUMN);
+    assert_eq!(histogram.cyclictest_text(true), SUM_COLUMN);
 }
 
 #[test]
@@ -105,16 +103,19 @@ fn status_lines_are_cyclictests_and_read_back() {
         tid: 16583,
         priority: 0,
         interval_us: 1000,
-        cycles: 20,
-        min: 38634,
-        latest: 38634,
-        avg: 61869.9,
-        max: 67819,
     };
-    let line = status.line(Unit::Nanoseconds);
+    let thread = Thread {
+        cycles: Some(20),
+        min: Some(38634),
+        latest: 38634,
+        avg: Some(61869.9),
+        max: Some(67819),
+        ..Thread::default()
+    };
+    let line = status.line(&thread, Unit::Nanoseconds);
     assert_eq!(
         line,
-        "T: 0 (16583) P: 0 I:1000 C:     20 Min:  38634 Act:   38634 Avg:   61869 Max:   67819"
+        "T: 0 (16583) P: 0 I:1000 C:     20 Min:  38634 Act:   38634 Avg:   61869 Max:   67819\n"
     );
     let idle = Status {
         index: 1,
@@ -122,12 +123,12 @@ fn status_lines_are_cyclictests_and_read_back() {
         interval_us: 100,
         ..Status::default()
     }
-    .line(Unit::Microseconds);
+    .line(&Thread::default(), Unit::Microseconds);
     assert_eq!(
         idle,
-        "T: 1 (    0) P:90 I:100 C:      0 Min:1000000 Act:    0 Avg:    0 Max:       0"
+        "T: 1 (    0) P:90 I:100 C:      0 Min:1000000 Act:    0 Avg:    0 Max:       0\n"
     );
-    let histogram = histogram_of(format!("{line}\n{idle}\n")).unwrap();
+    let histogram = histogram_of(format!("{line}{idle}")).unwrap();
     assert_eq!(field(&histogram, "min"), json!([38634, null]));
     assert_eq!(field(&histogram, "p50"), json!([null, null]));
 }
@@ -277,14 +278,9 @@ fn random_runs_read_back_with_the_percentiles_of_their_samples() {
             },
             ..Histogram::default()
         };
-        let (mut text, mut json) = (Vec::new(), Vec::new());
-        histogram.write_notes(&mut text).unwrap();
-        histogram.write_histogram(&mut text, rng.bool()).unwrap();
-        let run = RunInfo {
-            command_line: format!("latency -qmh{limit}"),
-            ..RunInfo::default()
-        };
-        histogram.write_cyclictest_json(&mut json, &run).unwrap();
+        let text = histogram.notes_text() + &histogram.cyclictest_text(rng.bool());
+        let line = format!("latency -qmh{limit}");
+        let json = histogram.cyclictest_json(&line, UNIX_EPOCH, 0).unwrap();
         assert_eq!(histogram_of(text).unwrap(), histogram);
         assert_eq!(histogram_of(json).unwrap(), histogram);
         assert!(histogram.to_string().contains("not hardware costs"));
@@ -378,4 +374,24 @@ fn cursor_escapes_at_the_end_are_not_a_cut_off_line() {
             assert_eq!(histogram.warnings, [""; 0]);
         }
     }
+}
+
+#[test]
+fn single_wake_ups_are_counted_with_their_first_overflows() {
+    let mut thread = Thread::default();
+    for latency in [1, 1, 7, 2, 4] {
+        thread.count(latency, Some(2));
+    }
+    assert_eq!(thread.rounded_avg(), Some(3.0));
+    let expected = Thread {
+        buckets: [(1, 2)].into(),
+        overflows: Some(3),
+        overflow_cycles: vec![2, 3],
+        cycles: Some(5),
+        min: Some(1),
+        max: Some(7),
+        latest: 4,
+        ..thread.clone()
+    };
+    assert_eq!(thread, expected);
 }

@@ -7,6 +7,7 @@ mod readers;
 mod soak;
 mod tail;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -40,7 +41,9 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
 fn sample(name: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/cyclictest");
     if !folder.is_dir() {
-        eprintln!("skipped {name}: ../shared/data is absent");
+        // Written directly, since the test runner hides what a passing test prints.
+        let notice = format!("skipped {name}: ../shared/data is absent\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     }
     Some(folder.join(name))
