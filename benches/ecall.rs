@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
-use sgx_bench_record::Role;
-use sgx_bench_report::findings::phrases::{capitalised, list, size};
-use sgx_bench_report::findings::{Results, Topic, advice};
+use sgx_bench_record::{Boundary, Role};
 use sgx_bench_report::labels::SWITCHLESS_BASELINE;
 use sgx_bench_runtimes::{Call, Capabilities, Heap};
-use sgx_bench_text::units;
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::calls::OneCall;
 use sgx_bench_workloads::crypto::tasks::{Library, Operation};
@@ -27,13 +24,13 @@ pub fn benchmarks(suite: &mut Suite) {
         suite,
         "ecall_switchless",
         Call::SwitchlessIn,
-        Role::SwitchlessEcall,
+        Role::Boundary(Boundary::SwitchlessEcall),
     );
     switchless(
         suite,
         "ocall_switchless",
         Call::SwitchlessOut,
-        Role::SwitchlessOcall,
+        Role::Boundary(Boundary::SwitchlessOcall),
     );
     threads(suite);
     suite
@@ -61,13 +58,13 @@ pub fn empty_calls(suite: &mut Suite) {
     suite
         .bench_function("ecall_empty", Call::Empty)
         .only(Only::InProcess)
-        .role(Role::EmptyEcall)
+        .role(Role::Boundary(Boundary::EmptyEcall))
         .tails();
     suite
         .bench_function("ocall_empty", OneCall::ToHost)
         .only(Only::InProcess)
         .uses(Capabilities::HOST_CALL)
-        .role(Role::EmptyOcall)
+        .role(Role::Boundary(Boundary::EmptyOcall))
         .block_time(LONG_BLOCK)
         .tails();
 }
@@ -84,7 +81,12 @@ fn buffers(suite: &mut Suite) {
     };
     for size in powers_of_four(64, MIB) {
         let bytes = size as usize;
-        bench("in", size, Call::BufferIn { bytes }, Role::CopyIn);
+        bench(
+            "in",
+            size,
+            Call::BufferIn { bytes },
+            Role::Boundary(Boundary::CopyIn),
+        );
     }
     for size in powers_of_four(64, MIB) {
         let (bytes, offset) = (size as usize, 0);
@@ -92,7 +94,7 @@ fn buffers(suite: &mut Suite) {
             "out",
             size,
             Call::BufferOut { bytes, offset },
-            Role::CopyOut,
+            Role::Boundary(Boundary::CopyOut),
         );
     }
     let (bytes, offset) = (4096, 1);
@@ -149,67 +151,4 @@ fn two_different_draws(answer: &Answer) -> Result<()> {
         "two random draws are the same"
     );
     Ok(())
-}
-
-pub const TRANSITIONS: Topic = Topic::new("Transitions", findings);
-
-fn findings(results: Results) -> Vec<String> {
-    let empty = [
-        ("ecall_empty", "an empty ECALL"),
-        ("ocall_empty", "an empty OCALL"),
-    ];
-    let switchless = [
-        ("ecall_switchless", "a switchless ECALL"),
-        ("ocall_switchless", "a switchless OCALL"),
-    ];
-    let findings = [
-        calls(results, &empty, "a function call"),
-        calls(results, &[("host_call", "a call to the host")], "natively"),
-        calls(
-            results,
-            &[("syscall_null", "a null system call")],
-            "natively",
-        ),
-        advice::switchless(results),
-        calls(results, &switchless, "baseline, a round trip between cores"),
-        copies(results),
-    ];
-    findings.into_iter().flatten().collect()
-}
-
-/// The times of some calls, and what their baseline is.
-fn calls(results: Results, calls: &[(&str, &str)], baseline: &str) -> Option<String> {
-    let measured = || {
-        calls
-            .iter()
-            .filter_map(|(stem, name)| Some((name, results.get(stem)?)))
-    };
-    let times = list(measured().enumerate().map(|(index, (name, result))| {
-        let verb = if index == 0 { " takes" } else { "" };
-        format!("{name}{verb} {}", results.time(result))
-    }))?;
-    let baseline_ns = measured().find_map(|(_, result)| results.baseline_ns(result));
-    let baseline = baseline_ns.map(|ns| format!(" ({baseline}: {})", units::time(ns)));
-    Some(format!(
-        "{}{}.",
-        capitalised(&times),
-        baseline.unwrap_or_default()
-    ))
-}
-
-fn copies(results: Results) -> Option<String> {
-    let stem = "ecall_buffer/in";
-    let mut shown = Vec::from_iter(
-        results
-            .at_size(stem, 4 * KIB)
-            .into_iter()
-            .chain(results.get(stem)),
-    );
-    shown.dedup();
-    let times = list(
-        shown
-            .iter()
-            .map(|result| format!("{} for {}", results.time(result), size(result))),
-    )?;
-    Some(format!("An ECALL that copies a buffer in takes {times}."))
 }

@@ -4,12 +4,8 @@ use std::time::Duration;
 
 use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_harness::{KIB, MIB, Only, Phases, Shape, Suite, powers_of_four};
-use sgx_bench_record::{Role, RuntimeKind};
-use sgx_bench_report::findings::knee::{self, Outcome};
-use sgx_bench_report::findings::phrases::size;
-use sgx_bench_report::findings::{Results, Topic};
+use sgx_bench_record::{Access, Role};
 use sgx_bench_runtimes::Capabilities;
-use sgx_bench_text::units;
 use sgx_bench_workloads::PAGE_BYTES;
 use sgx_bench_workloads::memory::{Order, Touch};
 
@@ -41,8 +37,12 @@ fn touch(suite: &mut Suite) {
     let mut group = suite.benchmark_group("epc_touch");
     group.block_time(BLOCK).store_bypass().never_gates();
     for (variant, order, role) in [
-        ("sequential", Order::Sequential, Role::SequentialAccess),
-        ("random", Order::Random, Role::RandomAccess),
+        (
+            "sequential",
+            Order::Sequential,
+            Role::Access(Access::Sequential),
+        ),
+        ("random", Order::Random, Role::Access(Access::Random)),
     ] {
         for &bytes in &sizes {
             let operations = pages(bytes);
@@ -62,7 +62,7 @@ fn first_touch(suite: &mut Suite) {
         .working_set(FIRST_TOUCH_BYTES)
         .shape(Shape::Fresh { operations, timed })
         .uses(Capabilities::UNTOUCHED_PAGES)
-        .role(Role::FirstTouch)
+        .role(Role::Access(Access::FirstTouch))
         .never_gates();
 }
 
@@ -72,7 +72,7 @@ fn lifecycle(suite: &mut Suite) {
     case.shape(Shape::Fresh { operations, timed })
         .role(Role::Lifecycle);
     case.note("The runtime's own memory, or a worker's start, comes on top of the buffer that both sides have.");
-    case.detail(move |result, _| result.working_set_bytes = Some(bytes));
+    case.detail(move |result, _| result.memory.working_set_bytes = Some(bytes));
     case.trial.needs.static_buffer = true;
     case.trial.needs.own_process = true;
 }
@@ -85,7 +85,7 @@ fn paging(suite: &mut Suite) {
     let mut group = suite.benchmark_group("epc_paging");
     group
         .only(Only::InProcess)
-        .role(Role::RandomAccess)
+        .role(Role::Access(Access::Random))
         .block_time(BLOCK)
         .never_gates();
     group.trial.needs.emulated_epc_bytes = Some(epc_bytes);
@@ -105,73 +105,4 @@ fn paging(suite: &mut Suite) {
             case.skip_if(brief && slow, "it takes too long for --quick");
         }
     }
-}
-
-pub const EPC: Topic = Topic::new("EPC", findings);
-
-fn findings(results: Results) -> Vec<String> {
-    if results.kind() == RuntimeKind::Native {
-        return Vec::new();
-    }
-    let findings = [
-        access(results, "epc_touch/random", "Random access"),
-        access(results, "epc_touch/sequential", "Sequential access"),
-        emulated(results),
-        largest_touch(results),
-        first_touches(results),
-    ];
-    let mut findings: Vec<String> = findings.into_iter().flatten().collect();
-    findings.dedup();
-    findings
-}
-
-fn access(results: Results, stem: &str, subject: &str) -> Option<String> {
-    let sweep = results.sweep(stem);
-    let largest = sweep.last()?;
-    match knee::find(results.record, &sweep) {
-        Outcome::Flat(_) | Outcome::Unknown if results.is_simulated() => Some(format!(
-            "A simulator has no EPC, so page touch up to {} cannot show the EPC's knee.",
-            size(largest)
-        )),
-        outcome => outcome.in_words(subject),
-    }
-}
-
-/// What encrypted memory would cost, which a simulator cannot show.
-fn largest_touch(results: Results) -> Option<String> {
-    let result = results
-        .get("epc_touch/random")
-        .filter(|_| results.is_simulated())?;
-    Some(format!(
-        "A random touch in {} takes {}.",
-        size(result),
-        results.time(result)
-    ))
-}
-
-fn emulated(results: Results) -> Option<String> {
-    let sweep = results.sweep("epc_paging");
-    let subject = match sweep.first()?.emulated_epc_bytes {
-        Some(bytes) => format!(
-            "In an emulated EPC of {}, random access",
-            units::bytes(bytes)
-        ),
-        None => "In the emulated EPC, random access".to_owned(),
-    };
-    knee::find(results.record, &sweep).in_words(&subject)
-}
-
-fn first_touches(results: Results) -> Option<String> {
-    let result = results.get("epc_first_touch")?;
-    let native = units::time(results.baseline_ns(result)?);
-    // A touch that is several times faster than the native fault cannot have taken a fault.
-    let cause = if result.ratio?.value < 0.25 {
-        ", as it takes no fault"
-    } else {
-        ""
-    };
-    Some(format!(
-        "A page's first touch takes {}, against {native} natively{cause}.",
-        results.time(result)
-    ))
 }

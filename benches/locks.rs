@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use sgx_bench_harness::{Only, Shape, Suite};
 use sgx_bench_record::Role;
-use sgx_bench_report::findings::{Results, Topic};
 use sgx_bench_runtimes::Capabilities;
-use sgx_bench_text::units;
 use sgx_bench_workloads::locks::{Contend, Guarded, Lock, Waiting};
 use sgx_bench_workloads::{List, Result};
 
@@ -49,18 +47,4 @@ pub fn benchmarks(suite: &mut Suite) {
             }
         }
     }
-}
-
-pub const LOCKS: Topic = Topic::new("Locks", |results| contention(results).into_iter().collect());
-
-fn contention(results: Results) -> Option<String> {
-    let mutex = results.get("mutex_contended/sleeping")?;
-    let (threads, _) = mutex.sized().filter(|(threads, _)| *threads > 1)?;
-    let spin_lock = results.at_size("mutex_contended/spinning", threads)?;
-    Some(format!(
-        "Median of {threads} threads: a mutex takes {} and {} OCALLs, a spin lock {}.",
-        results.time(mutex),
-        units::count(mutex.ocalls?),
-        results.time(spin_lock)
-    ))
 }

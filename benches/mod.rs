@@ -3,6 +3,7 @@
 pub mod crypto;
 mod ecall;
 mod epc;
+mod findings;
 pub mod locks;
 mod pipe;
 pub mod sealing;
@@ -11,8 +12,9 @@ pub mod store_bypass;
 pub mod user_code;
 
 use sgx_bench_harness::Family;
-use sgx_bench_report::findings::{OWN, Topic};
 use sgx_bench_workloads::List;
+
+pub use findings::TOPICS;
 
 /// In the order in which they run.
 pub const FAMILIES: &[Family] = &[
@@ -29,20 +31,6 @@ pub const FAMILIES: &[Family] = &[
 
 /// The workloads that native code runs where an enclave calls the SDK.
 pub const BASELINES: &[&List] = &[sealing::BASELINES, locks::BASELINES];
-
-/// The questions that the summary and the report answer, in their order there.
-pub const TOPICS: &[Topic] = &[
-    OWN,
-    ecall::TRANSITIONS,
-    crypto::OPENSSL_AND_RING,
-    pipe::PIPES,
-    spawn::SPAWNING,
-    spawn::CREATION,
-    epc::EPC,
-    sealing::SEALING,
-    locks::LOCKS,
-    store_bypass::PENALTY,
-];
 
 /// What `soak` repeats when it is given no filter.
 pub fn soak_filter(keep_enclave: bool) -> &'static str {

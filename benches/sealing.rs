@@ -3,9 +3,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use sgx_bench_harness::{KIB, MIB, Only, Suite};
-use sgx_bench_record::{Role, RuntimeKind};
-use sgx_bench_report::findings::phrases::{against_native, ends, list, size};
-use sgx_bench_report::findings::{Results, Topic};
+use sgx_bench_record::Role;
 use sgx_bench_runtimes::{Capabilities, Heap};
 use sgx_bench_workloads::buffers::digest;
 use sgx_bench_workloads::sealing::{self, Operation, PlainGcm, plaintext, report_data};
@@ -84,31 +82,4 @@ pub fn carries(number: u64, answer: &Answer) -> Result<()> {
         "the report does not carry its data"
     );
     Ok(())
-}
-
-pub const SEALING: Topic = Topic::new("Sealing", findings);
-
-/// Only hardware has findings, because a simulator leaves out the instructions that make this slow.
-fn findings(results: Results) -> Vec<String> {
-    if results.kind() != RuntimeKind::Hardware {
-        return Vec::new();
-    }
-    let sizes = ends(&results.sweep("seal"));
-    let seals = sizes.iter().map(|one| {
-        format!(
-            "{} for {}{}",
-            results.time(one),
-            size(one),
-            against_native(one)
-        )
-    });
-    let reports = results
-        .get("report_create")
-        .zip(results.get("report_verify"));
-    let reports = reports.map(|(create, verify)| {
-        let (create, verify) = (results.time(create), results.time(verify));
-        format!("Creating a report takes {create}, and verifying it {verify}.")
-    });
-    let seals = list(seals).map(|times| format!("Sealing takes {times}."));
-    seals.into_iter().chain(reports).collect()
 }

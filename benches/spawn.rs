@@ -1,11 +1,8 @@
 //! Creating processes and enclaves.
 
 use sgx_bench_harness::{MIB, Only, Phases, Shape, Suite, powers_of_four};
-use sgx_bench_record::{Role, RuntimeKind, SizeUnit};
-use sgx_bench_report::findings::phrases::{ends, list, size};
-use sgx_bench_report::findings::{Rate, Results, Topic};
+use sgx_bench_record::{Role, SizeUnit};
 use sgx_bench_runtimes::{Capabilities, Heap};
-use sgx_bench_text::units;
 use sgx_bench_workloads::Spawn;
 use sgx_bench_workloads::calls::OneCall;
 
@@ -49,52 +46,4 @@ pub fn benchmarks(suite: &mut Suite) {
             .size(bytes, SizeUnit::Bytes)
             .heap(Heap::Exactly(bytes));
     }
-}
-
-pub const SPAWNING: Topic = Topic::new("Spawning", spawning).with_rates(&[Rate {
-    title: "spawns a second",
-    stems: &["spawn_posix"],
-    size: None,
-}]);
-
-pub const CREATION: Topic = Topic::new("Creation", creation);
-
-fn spawning(results: Results) -> Vec<String> {
-    let ways = [
-        ("spawn_posix", "posix_spawn"),
-        ("spawn_fork_exec", "fork and exec"),
-        ("spawn_fork", "fork"),
-    ];
-    let findings = ways.into_iter().filter_map(|(stem, way)| {
-        let result = results.get(stem)?;
-        let time = results.time_and_ratio(result);
-        Some(if result.ocalls.is_some_and(|ocalls| ocalls > 0.0) {
-            format!("An OCALL to {way}, whose child runs outside, takes {time}.")
-        } else {
-            format!("A child process from {way} takes {time}.")
-        })
-    });
-    findings.collect()
-}
-
-fn creation(results: Results) -> Vec<String> {
-    let heaps = ends(&results.sweep("enclave_create"));
-    let times = heaps
-        .iter()
-        .map(|result| format!("{} with {} of heap", results.time(result), size(result)));
-    let enclave = list(times).map(|times| match results.kind() {
-        RuntimeKind::Native => format!("Committing and freeing memory takes {times}."),
-        _ => format!("Creating and destroying an enclave takes {times}."),
-    });
-    let runtime = results.get("runtime_start").map(|result| {
-        let baseline = results
-            .baseline_ns(result)
-            .map(|ns| format!(" (baseline: a native process, {})", units::time(ns)));
-        format!(
-            "Starting the runtime takes {}{}.",
-            results.time(result),
-            baseline.unwrap_or_default()
-        )
-    });
-    enclave.into_iter().chain(runtime).collect()
 }

@@ -3,8 +3,6 @@
 
 use anyhow::{Result, ensure};
 use sgx_bench_harness::Suite;
-use sgx_bench_report::findings::{Results, Topic};
-use sgx_bench_text::units;
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::histogram::{BINS, Loop, keys};
 
@@ -33,17 +31,4 @@ pub fn counts(answer: &Answer) -> Result<()> {
         answer.operations
     );
     Ok(())
-}
-
-pub const PENALTY: Topic = Topic::new("Store bypass", |results| {
-    penalty(results).into_iter().collect()
-});
-
-fn penalty(results: Results) -> Option<String> {
-    let slowdown = |stem| results.get(stem)?.store_bypass_ratio.map(units::factor);
-    Some(format!(
-        "Without it, a native histogram takes {} times as long, and {} if unrolled.",
-        slowdown("store_bypass/plain")?,
-        slowdown("store_bypass/unrolled")?
-    ))
 }

@@ -38,7 +38,7 @@ pub fn benchmarks(suite: &mut Suite, plan: &Plan, surroundings: Arguments, epc_b
             .tails()
             .store_bypass();
         let bytes = entry.bytes(*size);
-        case.detail(move |result, _| result.bytes_per_operation = bytes);
+        case.detail(move |result, _| result.benchmark.bytes_per_operation = bytes);
         let unit = if entry.sizes_are_bytes() {
             SizeUnit::Bytes
         } else {
@@ -69,7 +69,7 @@ fn fit(case: &mut Case, usage: &Usage, plan: &Plan) {
     });
     let (working_set_bytes, note) = (usage.working_set_bytes, library_note(usage));
     case.detail(move |result, benchmark| {
-        result.working_set_bytes = Some(working_set_bytes);
+        result.memory.working_set_bytes = Some(working_set_bytes);
         if benchmark.runtime.place() == Place::Enclave && result.status == Status::Ok {
             result.notes.extend(note.clone());
         }

@@ -141,6 +141,6 @@ pub fn intel_ecall(program: Option<&Path>, scratch: &Path) -> Result<f64> {
     child::run(command.arg("--record").arg(&record), TIME_LIMIT)?;
     let results = Record::read(&record)?.results;
     let result = results.iter().find(|result| result.id == ID);
-    let time_ns = result.and_then(|result| result.median_ns);
+    let time_ns = result.and_then(|result| result.times.median_ns);
     time_ns.context("it gave no time")
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use sgx_bench_estimate::Profile;
 use sgx_bench_record::Record;
-use sgx_bench_report::estimate::{Estimates, Profile};
-use sgx_bench_report::labels::Labels;
+use sgx_bench_report::estimates::{Estimates, Target};
+use sgx_bench_report::labels;
 use sgx_bench_text::plain;
 
 use super::outcome::Outcome;
@@ -48,22 +49,22 @@ impl Estimate {
 
 fn read(path: &Path) -> Result<Record> {
     let record = Record::read(path)?;
-    for caution in record.cautions() {
+    for caution in labels::cautions(&record) {
         warn(plain(&format!("{}: {caution}", path.display())));
     }
     Ok(record)
 }
 
-fn profile(name: &Path) -> Result<Profile> {
+fn profile(name: &Path) -> Result<Target> {
     let text = name.to_string_lossy();
     if let Some(profile) = Profile::built_in(&text) {
-        return Ok(profile);
+        return Ok(profile.into());
     }
     ensure!(
         name.exists(),
         "--on takes client, server or a hardware record, and there is no file {}",
         plain(&text)
     );
-    Profile::from_record(&text, read(name)?)
+    Target::from_record(&text, read(name)?)
         .with_context(|| format!("{} cannot serve as a profile", plain(&text)))
 }

@@ -3,12 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sgx_bench_compare as compare;
 use sgx_bench_record::Record;
-use sgx_bench_report::compare;
-use sgx_bench_report::export;
-use sgx_bench_report::labels::Labels;
-use sgx_bench_report::report;
+use sgx_bench_report::{comparison, export, labels, report};
 use sgx_bench_series::histogram::{self, Unit};
 use sgx_bench_series::trend::{self, Verdict};
 use sgx_bench_text::plain;
@@ -18,7 +15,7 @@ use crate::benches::TOPICS;
 use super::outcome::Outcome;
 use sgx_bench_process::streams::{print, warn};
 
-/// Judge a new record against an old one, by their paired ratios
+/// Judge a new record against an old one, by their paired ratios, and by the times and counts of your code if it changed
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits 1 on a regression, on a new failure, or if NEW is incomplete.\n\nExample:\n  sgx-bench compare main.json branch.json --fail-over 8"
@@ -31,7 +28,7 @@ pub struct Compare {
     #[arg(long, value_name = "PERCENT", default_value_t = 5.0, allow_negative_numbers = true, value_parser = percent)]
     fail_over: f64,
 
-    /// Also judge times, relative to the control's, for a change that slows the baseline too
+    /// Judge all times, relative to the control's, even if no code of yours changed
     #[arg(long)]
     times: bool,
 
@@ -40,8 +37,8 @@ pub struct Compare {
     all: bool,
 
     /// Markdown suits a comment on a pull request
-    #[arg(long, default_value = "text", value_parser = PossibleValuesParser::new(["text", "markdown"]).try_map(|name| name.parse::<compare::Format>()))]
-    format: compare::Format,
+    #[arg(long, default_value = "text", value_parser = ["text", "markdown"])]
+    format: String,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -65,7 +62,12 @@ impl Compare {
                 self.new.display()
             )
         })?;
-        print(comparison.render(self.format, self.all))?;
+        let render = if self.format == "markdown" {
+            comparison::markdown
+        } else {
+            comparison::text
+        };
+        print(render(&comparison, self.all))?;
         Ok(Outcome::finding_if(comparison.has_findings()))
     }
 }
@@ -109,14 +111,14 @@ impl Report {
 pub struct Export {
     record: PathBuf,
 
-    #[arg(long, value_parser = PossibleValuesParser::new(["text", "csv", "markdown", "bencher", "github"]).try_map(|name| name.parse::<export::Format>()))]
+    #[arg(long, value_enum)]
     format: export::Format,
 }
 
 impl Export {
     pub fn execute(self) -> Result<Outcome> {
         let record = Record::read(&self.record)?;
-        for caution in record.cautions() {
+        for caution in labels::cautions(&record) {
             warn(plain(&format!("{}: {caution}", self.record.display())));
         }
         print(export::render(&record, self.format, TOPICS)?).map(|()| Outcome::Fine)

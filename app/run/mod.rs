@@ -57,7 +57,7 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     outputs.show(terminal::after_run(
         &record,
         TOPICS,
-        selection.chosen[0].is_control(),
+        terminal::Detail::Filtered,
     ))?;
     if !record.complete && recorded.is_ok() {
         tell(

@@ -61,7 +61,7 @@ pub fn write(
     record: &Record,
 ) -> Result<()> {
     let entry = |benchmark: &Benchmark| {
-        let rounds = &record.find(&benchmark.id)?.rounds;
+        let rounds = &record.find(&benchmark.id)?.times.rounds;
         if rounds.len() < FEWEST_SAMPLES {
             tell(format_args!(
                 "{} has no page of Criterion's, which needs ten rounds: it is too slow for --quick",

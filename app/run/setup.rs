@@ -50,8 +50,7 @@ pub fn record(selection: &Selection, quick: bool) -> Result<Record> {
         machine: machine(facts),
         build: build(),
         warnings,
-        criterion_dir: None,
-        results: Vec::new(),
+        ..Record::default()
     })
 }
 
@@ -93,6 +92,7 @@ fn machine(facts: Facts) -> Machine {
         memory_bytes: facts.memory_bytes,
         epc_bytes: facts.epc_bytes,
         store_bypass_unmeasured: sgx_bench_harness::store_bypass::obstacle(),
+        store_bypass_disabled: None,
         vendor: facts.vendor,
     }
 }

@@ -140,14 +140,14 @@ impl Case {
     /// Sets the size to the bytes that each operation moves.
     pub fn throughput(&mut self, bytes: u64) -> &mut Self {
         self.size(bytes, SizeUnit::Bytes)
-            .detail(move |result, _| result.bytes_per_operation = Some(bytes))
+            .detail(move |result, _| result.benchmark.bytes_per_operation = Some(bytes))
     }
 
     /// Sets the size to the bytes that the work keeps in use, and makes room for them.
     pub fn working_set(&mut self, bytes: u64) -> &mut Self {
         self.heap(Heap::Holding(bytes))
             .size(bytes, SizeUnit::Bytes)
-            .detail(move |result, _| result.working_set_bytes = Some(bytes))
+            .detail(move |result, _| result.memory.working_set_bytes = Some(bytes))
     }
 
     pub fn heap(&mut self, heap: Heap) -> &mut Self {
@@ -259,7 +259,7 @@ impl Case {
 
     /// Keeps `compare` from judging the ratio.
     pub fn never_gates(&mut self) -> &mut Self {
-        self.detail(|result, _| result.gates = Some(false))
+        self.detail(|result, _| result.benchmark.gates = false)
     }
 
     /// What a reader must know to read the figure correctly. It is about the comparison, so a baseline's

@@ -49,7 +49,7 @@ impl Entry {
             group: group_name(&name.workload),
             function: function.collect::<Vec<_>>().join("/"),
             size: name.size.map(|(size, _)| size),
-            bytes: benchmark.described().bytes_per_operation,
+            bytes: benchmark.described().benchmark.bytes_per_operation,
             samples_ns,
         }
     }

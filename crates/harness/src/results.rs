@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use sgx_bench_record::{Measurement, Role, Round, Status, Versus};
+use sgx_bench_record::{
+    self as record, BenchmarkInfo, Measurement, Memory, Pairing, Role, Round, RuntimeId, Status,
+    Times, Versus,
+};
 use sgx_bench_runtimes::{Counts, Place};
 
 use crate::benchmark::Benchmark;
@@ -53,23 +56,34 @@ pub fn described(benchmark: &Benchmark) -> Measurement {
     let Benchmark {
         id, case, runtime, ..
     } = benchmark;
+    let (name, place) = (&case.name, runtime.place());
     Measurement {
         id: id.clone(),
-        runtime: runtime.name().into(),
-        family: Some(case.name.family.into()),
-        role: Some(case.role),
-        gates: Some(true),
-        size: case.name.size.map(|(size, _)| size),
-        size_unit: case.name.size.map(|(_, unit)| unit),
-        batch: match case.trial.shape {
-            Shape::Calls { batch } if runtime.place() != Place::Worker => Some(batch),
-            _ => None,
+        runtime: RuntimeId::named(runtime.name()),
+        benchmark: BenchmarkInfo {
+            name: name.variant.map_or(name.workload.clone(), |variant| {
+                format!("{}/{variant}", name.workload)
+            }),
+            variant: name.variant.map(String::from),
+            family: name.family.into(),
+            role: case.role,
+            gates: true,
+            size: name.size.map(|(size, _)| size),
+            size_unit: name.size.map(|(_, unit)| unit),
+            batch: match case.trial.shape {
+                Shape::Calls { batch } if place != Place::Worker => Some(batch),
+                _ => None,
+            },
+            ..BenchmarkInfo::default()
         },
-        emulated_epc_bytes: case
-            .trial
-            .needs
-            .emulated_epc_bytes
-            .filter(|_| runtime.place() == Place::Enclave),
+        memory: Memory {
+            emulated_epc_bytes: case
+                .trial
+                .needs
+                .emulated_epc_bytes
+                .filter(|_| place == Place::Enclave),
+            ..Memory::default()
+        },
         ..Measurement::default()
     }
 }
@@ -102,7 +116,7 @@ impl Row {
     }
 
     fn counted(&self) -> Measurement {
-        let described = described(&self.benchmark);
+        let mut described = described(&self.benchmark);
         // The host cannot count what a worker's runtime does.
         if self.benchmark.runtime.place() == Place::Worker {
             return described;
@@ -115,7 +129,7 @@ impl Row {
         } else {
             (ecalls, Some(0.0))
         };
-        Measurement {
+        described.counts = record::Counts {
             ecalls,
             enclosing_ecalls,
             ocalls: count(|counts| counts.ocalls),
@@ -124,11 +138,10 @@ impl Row {
             committed_pages: count(|counts| counts.committed_pages),
             egetkey: count(|counts| counts.egetkey),
             ereport: count(|counts| counts.ereport),
-            faults: described
-                .emulated_epc_bytes
-                .and(count(|counts| counts.faults)),
-            ..described
-        }
+            ..record::Counts::default()
+        };
+        described.memory.faults = count(|counts| counts.faults).filter(|_| described.is_emulated());
+        described
     }
 
     fn timed(&self) -> Measurement {
@@ -140,26 +153,34 @@ impl Row {
         };
         Measurement {
             status: Status::Ok,
-            median_ns: stats::median(&times),
-            best_ns: times.into_iter().reduce(f64::min),
-            rounds: samples.iter().map(round).collect(),
-            twin: self
-                .benchmark
-                .baseline
-                .as_ref()
-                .map(|baseline| baseline.id.clone()),
-            twin_median_ns: stats::median(&each(samples, baseline_ns)),
-            ratio: stats::ratio(&each(samples, |sample| sample.ratio)),
-            store_bypass_ratio: stats::median(&each(samples, |sample| sample.store_bypass_ratio)),
-            versus: self.versus().filter(|_| self.versus_failure.is_none()),
-            tails: tails::summarise(singles.copied().collect()),
+            times: Times {
+                median_ns: stats::median(&times),
+                best_ns: times.into_iter().reduce(f64::min),
+                rounds: samples.iter().map(round).collect(),
+                tails: tails::summarise(singles.copied().collect()),
+                store_bypass_ratio: stats::median(&each(samples, |sample| {
+                    sample.store_bypass_ratio
+                })),
+                ..Times::default()
+            },
+            pairing: Pairing {
+                twin: self
+                    .benchmark
+                    .baseline
+                    .as_ref()
+                    .map(|baseline| baseline.id.clone()),
+                twin_median_ns: stats::median(&each(samples, baseline_ns)),
+                ratio: stats::ratio(&each(samples, |sample| sample.ratio)),
+                versus: self.versus().filter(|_| self.versus_failure.is_none()),
+            },
             notes: self.notes(),
             ..self.counted()
         }
     }
 
     fn versus(&self) -> Option<Versus> {
-        versus::summarise(self.benchmark.versus_id()?, &self.versus)
+        let variant = self.benchmark.case.pairing.versus?;
+        versus::summarise(self.benchmark.versus_id()?, variant, &self.versus)
     }
 
     fn notes(&self) -> Vec<String> {

@@ -32,7 +32,7 @@ impl Round {
 }
 
 /// `id` is the other variant's. There is no result from too few rounds for an interval.
-pub fn summarise(id: String, samples: &[Sample]) -> Option<Versus> {
+pub fn summarise(id: String, variant: &str, samples: &[Sample]) -> Option<Versus> {
     let mut rounds: Vec<_> = samples.iter().filter_map(Round::of).collect();
     let of_all = stats::ratio(&rounds.iter().map(|round| round.ratio).collect::<Vec<_>>())?;
     let fastest_ns = rounds.iter().map(Round::total_ns).reduce(f64::min)?;
@@ -44,6 +44,7 @@ pub fn summarise(id: String, samples: &[Sample]) -> Option<Versus> {
     let reach = (value / of_all.low).max(of_all.high / value);
     Some(Versus {
         id,
+        variant: variant.into(),
         ratio: Ratio {
             value,
             low: value / reach,
@@ -72,6 +73,7 @@ mod tests {
         };
         summarise(
             String::new(),
+            "",
             &rounds.iter().map(sample).collect::<Vec<_>>(),
         )
     }

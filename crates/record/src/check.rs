@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::schema::{Measurement, Ratio, Record, Round, Tails};
+use crate::program::Program;
+use crate::{Measurement, Ratio, Record, Round, Tails};
 
 const MOST_RESULTS: usize = 10_000;
 const TIME_NS: RangeInclusive<f64> = 1e-6..=1e18;
@@ -22,6 +23,7 @@ impl Record {
             "it has more than {MOST_RESULTS} results"
         );
         within("clock_ns", self.machine.clock_ns, NOT_NEGATIVE)?;
+        self.program.as_ref().map_or(Ok(()), Program::check)?;
         let mut ids = HashSet::new();
         for result in &self.results {
             ensure!(!result.id.is_empty(), "a result has an empty id");
@@ -33,40 +35,59 @@ impl Record {
 }
 
 fn check_result(result: &Measurement) -> Result<()> {
-    ensure!(!result.runtime.is_empty(), "its runtime is empty");
-    for (name, value, range) in [
-        ("median_ns", result.median_ns, TIME_NS),
-        ("best_ns", result.best_ns, TIME_NS),
-        ("twin_median_ns", result.twin_median_ns, TIME_NS),
-        ("store_bypass_ratio", result.store_bypass_ratio, RATIO),
-        ("ecalls", result.ecalls, NOT_NEGATIVE),
-        ("enclosing_ecalls", result.enclosing_ecalls, NOT_NEGATIVE),
-        ("ocalls", result.ocalls, NOT_NEGATIVE),
-        ("bytes_in", result.bytes_in, NOT_NEGATIVE),
-        ("bytes_out", result.bytes_out, NOT_NEGATIVE),
-        ("committed_pages", result.committed_pages, NOT_NEGATIVE),
-        ("egetkey", result.egetkey, NOT_NEGATIVE),
-        ("ereport", result.ereport, NOT_NEGATIVE),
-        ("faults", result.faults, NOT_NEGATIVE),
+    let Measurement {
+        times,
+        pairing,
+        counts,
+        memory,
+        ..
+    } = result;
+    ensure!(!result.runtime.name.is_empty(), "its runtime is empty");
+    within("median_ns", times.median_ns, TIME_NS)?;
+    within("best_ns", times.best_ns, TIME_NS)?;
+    within("twin_median_ns", pairing.twin_median_ns, TIME_NS)?;
+    within("store_bypass_ratio", times.store_bypass_ratio, RATIO)?;
+    for (name, value) in [
+        ("outside_ns", times.outside_ns),
+        ("loader_ns", times.loader_ns),
+        ("ecalls", counts.ecalls),
+        ("enclosing_ecalls", counts.enclosing_ecalls),
+        ("ocalls", counts.ocalls),
+        ("bytes_in", counts.bytes_in),
+        ("bytes_out", counts.bytes_out),
+        ("bytes_may_cross", counts.bytes_may_cross),
+        ("committed_pages", counts.committed_pages),
+        ("egetkey", counts.egetkey),
+        ("ereport", counts.ereport),
+        ("rdtsc", counts.rdtsc),
+        ("rdrand", counts.rdrand),
+        ("faults", memory.faults),
+        ("native_faults", memory.native_faults),
     ] {
-        within(name, value, range)?;
+        within(name, value, NOT_NEGATIVE)?;
     }
-    if let Some((best_ns, median_ns)) = result.best_ns.zip(result.median_ns) {
+    for call in counts.calls.iter().flatten() {
+        for value in [call.count, call.ocalls, call.bytes] {
+            within("a figure in calls", Some(value), NOT_NEGATIVE)?;
+        }
+    }
+    if let Some((best_ns, median_ns)) = times.best_ns.zip(times.median_ns) {
         ensure!(
             best_ns <= median_ns,
             "best_ns is {best_ns}, above the median_ns of {median_ns}"
         );
     }
-    result.rounds.iter().try_for_each(check_round)?;
-    ensure!(result.batch != Some(0), "batch is 0");
-    if let Some(versus) = &result.versus {
+    result.observed.as_deref().map_or(Ok(()), Program::check)?;
+    times.rounds.iter().try_for_each(check_round)?;
+    ensure!(result.benchmark.batch != Some(0), "batch is 0");
+    if let Some(versus) = &pairing.versus {
         for time in [versus.median_ns, versus.other_median_ns] {
             within("a time in versus", Some(time), TIME_NS)?;
         }
         check_ratio(versus.ratio)?;
     }
-    result.ratio.map_or(Ok(()), check_ratio)?;
-    result.tails.map_or(Ok(()), check_tails)
+    pairing.ratio.map_or(Ok(()), check_ratio)?;
+    times.tails.map_or(Ok(()), check_tails)
 }
 
 fn check_round(round: &Round) -> Result<()> {

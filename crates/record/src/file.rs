@@ -4,20 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use super::{FORMAT, Record};
+use serde_json::Value;
 use sgx_bench_text::{atomic, plain, read_text, units};
+
+use crate::{FORMAT, Record, migration};
 
 /// The largest file that is read as a record.
 const LIMIT_BYTES: u64 = 16 << 20;
-
-/// What tells a record from other JSON, whatever its format.
-#[derive(Deserialize)]
-struct Outline {
-    format: Option<serde_json::Value>,
-    results: Option<IgnoredAny>,
-}
 
 impl Record {
     /// Reads and checks a record. An error names the file and the cause, and is safe to print.
@@ -36,10 +29,15 @@ impl Record {
 
     /// Replaces `path` in one step, and creates its folder if need be.
     pub fn write(&self, path: &Path) -> Result<()> {
-        atomic::write(path, &(serde_json::to_string_pretty(self)? + "\n"))
+        atomic::write(path, self.to_json()?)
     }
 
-    /// Parses and checks the text of a record. Errors do not name the file.
+    /// The text of its file.
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// Parses, checks and migrates the text of a record. Errors do not name the file.
     pub fn parse(text: &str) -> Result<Record> {
         ensure!(
             text.len() as u64 <= LIMIT_BYTES,
@@ -51,9 +49,10 @@ impl Record {
             text.trim_start().starts_with('{'),
             "not a record: it is not a JSON object"
         );
+        let mut stored: Value = serde_json::from_str(text).map_err(explain)?;
+        drop_nulls(&mut stored);
         // The format comes first: a newer one may have changed any other field.
-        let outline: Outline = serde_json::from_str(text).map_err(explain)?;
-        let Some(format) = outline.format else {
+        let Some(format) = stored.get("format") else {
             bail!("not a record: it has no \"format\"");
         };
         match format.as_u64() {
@@ -64,12 +63,27 @@ impl Record {
             _ => bail!("not a record: its \"format\" is not a whole number from 1"),
         }
         ensure!(
-            outline.results.is_some(),
+            stored.get("results").is_some(),
             "not a record: it has no \"results\""
         );
-        let record: Record = serde_json::from_str(text).map_err(explain)?;
+        let mut record = Record::deserialize(&stored).map_err(explain)?;
         record.check().context("not a valid record")?;
+        migration::migrate(&mut record, &stored);
         Ok(record)
+    }
+}
+
+/// A field that is null reads as one that is absent. A runtime's settings are kept as they are.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(fields) => fields.retain(|name, value| {
+            if name != "settings" {
+                drop_nulls(value);
+            }
+            !value.is_null()
+        }),
+        _ => {}
     }
 }
 

@@ -1,12 +1,18 @@
-//! Record format 1: what one run measured, and on what. `docs/results.md` defines it.
+//! The record: what one run measured, and on what. `docs/record.schema.json` is generated from these types.
 
 #![forbid(unsafe_code)]
 
 mod check;
 mod file;
-mod id;
-mod older;
+mod migration;
+pub mod program;
 mod query;
+mod result;
+mod role;
+mod runtime;
 mod schema;
 
+pub use result::*;
+pub use role::{Access, Boundary, Role};
+pub use runtime::*;
 pub use schema::*;

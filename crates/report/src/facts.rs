@@ -3,20 +3,16 @@
 use serde_json::Value;
 
 use sgx_bench_record::Record;
+use sgx_bench_text::group::distinct;
 use sgx_bench_text::units;
 
-use crate::labels::Labels;
+use crate::labels;
 
 /// Each recorded fact that is the same in two runs of one build on one machine.
 pub fn facts(record: &Record) -> Vec<(String, String)> {
     let (machine, build) = (&record.machine, &record.build);
     let yes_no = |flag: bool| if flag { "yes" } else { "no" }.to_owned();
     let allowed: Vec<String> = machine.allowed_cpus.iter().map(u32::to_string).collect();
-    let runtimes: Vec<String> = record
-        .runtime_names()
-        .iter()
-        .map(|name| record.runtime_label(name))
-        .collect();
     let mut facts: Vec<(String, Option<String>)> = [
         ("CPU", Some(machine.cpu.clone())),
         ("CPUs", machine.cpus.map(|cpus| cpus.to_string())),
@@ -38,7 +34,7 @@ pub fn facts(record: &Record) -> Vec<(String, String)> {
         ("ring", build.ring.clone()),
         ("SDK", build.sdk_version.clone()),
         ("built runtime", build.runtime.clone()),
-        ("runtimes", Some(runtimes.join(", "))),
+        ("runtimes", Some(labels::runtimes(record))),
         ("quick run", Some(yes_no(record.quick))),
     ]
     .map(|(name, value)| (name.to_owned(), value))
@@ -61,4 +57,18 @@ pub fn facts(record: &Record) -> Vec<(String, String)> {
         .into_iter()
         .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)))
         .collect()
+}
+
+/// Each fact that differs between two runs, as `name: old -> new`.
+pub fn differences(old: &Record, new: &Record) -> Vec<String> {
+    let both = [facts(old), facts(new)];
+    let names = distinct(both.iter().flatten().map(|(name, _)| name));
+    let difference = |name: &String| {
+        let [before, after] = both.each_ref().map(|facts| {
+            let found = facts.iter().find(|(other, _)| other == name);
+            found.map_or("not recorded", |(_, value)| value)
+        });
+        (before != after).then(|| format!("{name}: {before} -> {after}"))
+    };
+    names.into_iter().filter_map(difference).collect()
 }

@@ -1,19 +1,20 @@
-//! Internal to sgx-bench: the tables, reports, comparisons and exports that are made from records.
+//! From a record to what a person reads. [`rows`] works out each result's figures once. The overview,
+//! the details and the findings arrange them in blocks, which [`document`] renders for a terminal, as
+//! Markdown and as HTML.
 
 #![forbid(unsafe_code)]
 
-pub mod compare;
-pub mod estimate;
+pub mod comparison;
+mod details;
+pub mod document;
+pub mod estimates;
 pub mod export;
 mod facts;
-mod figures;
 pub mod findings;
 pub mod labels;
-mod markdown;
+mod overview;
 pub mod report;
+pub mod rows;
 mod side_by_side;
-pub mod summary;
-pub mod table;
 pub mod terminal;
-mod units;
-pub mod versus;
+pub mod units;

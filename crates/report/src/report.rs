@@ -3,11 +3,10 @@
 
 mod chart;
 mod estimates;
-mod findings;
 mod html;
 mod input;
 mod latency;
-mod options;
+mod overview;
 mod page;
 mod ratios;
 mod run;
@@ -23,10 +22,17 @@ use anyhow::{Result, ensure};
 
 use crate::findings::Topic;
 use input::Inputs;
-pub use options::Options;
 use run::Run;
 use sgx_bench_record::Record;
 use sgx_bench_text::atomic;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Text histograms, which do not state their unit, are in nanoseconds and not microseconds.
+    pub nanoseconds: bool,
+    /// The questions that the overview and the findings answer.
+    pub topics: &'static [Topic],
+}
 
 /// What [`write()`] made.
 #[derive(Debug)]
@@ -62,6 +68,10 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
 /// Writes the page of one run, whose record is at `record_path`.
 pub fn write_run(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> Result<()> {
     atomic::create_folder_of(page)?;
-    let run = Run::alone(record, record_path, page, topics);
-    atomic::write(page, page::render(&[run], &[], &[]))
+    atomic::write(page, run_page(record, record_path, page, topics))
+}
+
+/// The page of one run, whose record is at `record_path`. Its links lead from `page`.
+pub fn run_page(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> String {
+    page::render(&[Run::alone(record, record_path, page, topics)], &[], &[])
 }

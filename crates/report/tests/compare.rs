@@ -1,12 +1,12 @@
 mod common;
 
 use common::*;
+use sgx_bench_compare::{self as compare, Comparison};
 use sgx_bench_record::{Ratio, Record, Status};
-use sgx_bench_report::compare::{self, Comparison, Format};
 
 const SIGN: &str = "p256_sign/ring/hw";
 
-fn compare(old: &Record, new: &Record, percent: f64) -> anyhow::Result<Comparison> {
+fn compare<'a>(old: &'a Record, new: &'a Record, percent: f64) -> anyhow::Result<Comparison<'a>> {
     compare::compare(old, new, threshold(percent))
 }
 
@@ -16,16 +16,13 @@ fn after(percent: f64, change: impl FnOnce(&mut Record)) -> (bool, String) {
     let mut new = old.clone();
     change(&mut new);
     let comparison = compare(&old, &new, percent).unwrap();
-    (
-        comparison.has_findings(),
-        comparison.render(Format::Text, true),
-    )
+    (comparison.has_findings(), comparison.text(true))
 }
 
 fn scale(id: &str, factor: f64) -> impl FnOnce(&mut Record) {
     move |record| {
         let result = result(record, id);
-        result.ratio = result.ratio.map(|old| ratio(old.value * factor));
+        result.pairing.ratio = result.pairing.ratio.map(|old| ratio(old.value * factor));
     }
 }
 
@@ -45,7 +42,9 @@ fn a_change_must_exceed_the_threshold_and_the_noise() {
         low: 1.1,
         high: 1.9,
     };
-    let (found, text) = after(5.0, |record| result(record, SIGN).ratio = Some(wide));
+    let (found, text) = after(5.0, |record| {
+        result(record, SIGN).pairing.ratio = Some(wide)
+    });
     assert!(!found);
     assert_has(&text, "+25.0% noise");
 }
@@ -63,7 +62,7 @@ fn improvements_page_touch_the_control_and_drift_are_shown_and_do_not_gate() {
     }
     let (found, text) = after(5.0, |record| {
         for result in &mut record.results {
-            result.median_ns = result.median_ns.map(|ns| ns * 2.0);
+            result.times.median_ns = result.times.median_ns.map(|ns| ns * 2.0);
         }
     });
     assert!(!found);
@@ -78,8 +77,8 @@ fn a_fixed_overhead_on_work_that_alone_changed_speed_is_noise() {
     let run = |control_ns: f64, work_ns: f64, overhead_ns: f64| {
         let [_, mut inside] = pair("aes/RT", "hw", work_ns, 1.0 + overhead_ns / work_ns);
         let mut control = control(1.0);
-        inside.twin_median_ns = Some(work_ns);
-        control.twin_median_ns = Some(control_ns);
+        inside.pairing.twin_median_ns = Some(work_ns);
+        control.pairing.twin_median_ns = Some(control_ns);
         record(vec![control, inside])
     };
     for (old, new, shown) in [
@@ -111,10 +110,7 @@ fn a_fixed_overhead_on_work_that_alone_changed_speed_is_noise() {
             "+12.5% SLOWER",
         ),
     ] {
-        assert_has(
-            &compare(&old, &new, 5.0).unwrap().render(Format::Text, true),
-            shown,
-        );
+        assert_has(&compare(&old, &new, 5.0).unwrap().text(true), shown);
     }
 }
 
@@ -174,7 +170,8 @@ fn it_lists_what_came_what_went_and_what_differs() {
 
 #[test]
 fn only_like_is_compared_with_like() {
-    let across = compare(&full("sim-builtin", 400.0), &full("hw", 4000.0), 5.0);
+    let (simulated, hardware) = (full("sim-builtin", 400.0), full("hw", 4000.0));
+    let across = compare(&simulated, &hardware, 5.0);
     assert_has(
         &across.err().unwrap().to_string(),
         "only native benchmarks in common",
@@ -182,7 +179,7 @@ fn only_like_is_compared_with_like() {
 
     let (found, _) = after(5.0, |record| {
         scale(SIGN, 2.0)(record);
-        result(record, SIGN).twin = Some("p256_sign/ring/native-worker".into());
+        result(record, SIGN).pairing.twin = Some("p256_sign/ring/native-worker".into());
     });
     assert!(!found);
 
@@ -211,10 +208,7 @@ fn by_default_it_lists_what_changed_and_counts_the_rest() {
     scale(SIGN, 1.2)(&mut new);
     scale("pipe_write/hw/16", 1.2)(&mut new);
     let comparison = compare(&old, &new, 5.0).unwrap();
-    let (text, markdown) = (
-        comparison.render(Format::Text, false),
-        comparison.render(Format::Markdown, false),
-    );
+    let (text, markdown) = (comparison.text(false), comparison.markdown(false));
     assert!(
         text.lines().count() < 15 && text.ends_with("The gate FAILS: a benchmark got slower.\n")
     );
@@ -229,19 +223,14 @@ fn by_default_it_lists_what_changed_and_counts_the_rest() {
         );
         assert_lacks(&text, "pipe_write");
     }
-    assert_has(
-        &comparison.render(Format::Markdown, true),
-        "pipe_write/hw/16",
-    );
+    assert_has(&comparison.markdown(true), "pipe_write/hw/16");
 }
 
 #[test]
 fn text_stays_text_in_markdown() {
     let mut other = full("hw", 1.0);
     other.results.extend(hostile().results.pop());
-    let text = compare(&other, &hostile(), 5.0)
-        .unwrap()
-        .render(Format::Markdown, true);
+    let text = compare(&other, &hostile(), 5.0).unwrap().markdown(true);
     assert!(!text.contains(['<', '\u{1b}']) && !text.contains("[a](b)") && !text.contains("\n#"));
 }
 
@@ -255,18 +244,10 @@ fn a_threshold_must_be_a_percentage() {
 
 #[test]
 fn hostile_text_fits_the_terminal() {
-    assert_fit_for_terminal(
-        &compare(&hostile(), &hostile(), 5.0)
-            .unwrap()
-            .render(Format::Text, true),
-    );
+    assert_fit_for_terminal(&compare(&hostile(), &hostile(), 5.0).unwrap().text(true));
     let mut other = full("hw", 1.0);
     other.results.extend(hostile().results.pop());
-    assert_fit_for_terminal(
-        &compare(&other, &hostile(), 5.0)
-            .unwrap()
-            .render(Format::Text, true),
-    );
+    assert_fit_for_terminal(&compare(&other, &hostile(), 5.0).unwrap().text(true));
 }
 
 /// A run of `count` ratios, two of which differ by 1.5% (standard deviation). The first has `extra` work.

@@ -1,8 +1,10 @@
 //! The model, on records of planted values. None of these numbers was measured.
 
 use serde_json::{Value, json};
+use sgx_bench_estimate::{Estimate, Part, Profile, Range};
 use sgx_bench_record::Record;
-use sgx_bench_report::estimate::{Estimate, Estimates, NoFigure, Part, Profile, Range};
+use sgx_bench_report::estimates::{Estimates, Target};
+use sgx_bench_report::rows::NoFigure;
 
 const MIB: u64 = 1 << 20;
 const SIM: &str = "sim-builtin";
@@ -33,17 +35,17 @@ fn record(results: Vec<Value>) -> Record {
     let machine = json!({"cpu": "Planted CPU", "vendor": "GenuineIntel", "epc_bytes": 90 * MIB});
     let record =
         json!({"format": 1, "complete": true, "machine": machine, "build": {}, "results": results});
-    serde_json::from_value(record).unwrap()
+    Record::parse(&record.to_string()).unwrap()
 }
 
-fn profile(name: &str) -> Profile {
-    Profile::built_in(name).unwrap()
+fn profile(name: &str) -> Target {
+    Profile::built_in(name).unwrap().into()
 }
 
 /// Of the record's last result.
-fn outcome(record: &Record, profile: Profile) -> Result<Estimate, NoFigure> {
-    let id = &record.results.last().unwrap().id;
-    Estimates::new(record, profile).get(id).unwrap().clone()
+fn outcome(record: &Record, target: Target) -> Result<Estimate, NoFigure> {
+    let row = Estimates::new(record, target).rows.all.pop().unwrap();
+    row.estimate.ok_or_else(|| row.no_figure.unwrap())
 }
 
 fn alone(on: &str, native_ns: f64, time_ns: f64, fields: Value) -> Result<Estimate, NoFigure> {
@@ -81,8 +83,13 @@ fn the_simulators_price_of_a_call_does_not_reach_the_estimate() {
             profile("server"),
         )
         .unwrap();
-        // The simulator showed that the work itself is slower inside, and that stays.
-        assert_is(estimate.parts_ns[&Part::Work], 23_750.0, 32_500.0);
+        // The simulator showed that the work itself is slower inside. That stays, less the doubt about the call.
+        let work_ns = 25_000.0 - call_ns / 4.0;
+        assert_is(
+            estimate.parts_ns[&Part::Work],
+            0.95 * work_ns,
+            1.3 * work_ns,
+        );
         assert_is(estimate.parts_ns[&Part::Transitions], 3800.0, 9500.0);
         assert_eq!(estimate.parts_ns.len(), 2);
         assert!(!estimate.is_lower_bound());
@@ -93,7 +100,6 @@ fn the_simulators_price_of_a_call_does_not_reach_the_estimate() {
 fn without_the_empty_calls_the_work_is_the_native_time() {
     let estimate = alone("server", 1000.0, 9000.0, json!({"ecalls": 1})).unwrap();
     assert_is(estimate.parts_ns[&Part::Work], 950.0, 1300.0);
-    assert!(estimate.notes[0].contains("lacks the simulator's empty calls"));
 }
 
 #[test]
@@ -132,7 +138,10 @@ fn faults_count_only_in_an_epc_of_the_profiles_size() {
         assert!(fits.total_ns().high < 200.0 && fits.notes[0].contains("do not apply"));
     }
     let refused = paging("client", 128, 32).unwrap_err();
-    assert_eq!(refused.command, "sgx-bench run --emulated-epc 93MiB job");
+    assert_eq!(
+        refused.command,
+        "sgx-bench run --emulated-epc 93MiB epc_paging"
+    );
 }
 
 #[test]
@@ -244,10 +253,16 @@ fn a_hardware_record_prices_a_run_and_checks_the_benchmarks_that_gave_no_price()
     let simulated = record(machine(SIM, 1.0, 200.0));
     let estimates = Estimates::new(
         &simulated,
-        Profile::from_record("x.json", record(hardware)).unwrap(),
+        Target::from_record("x.json", record(hardware)).unwrap(),
     );
 
-    let estimate = estimates.get("a/sim-builtin").unwrap().as_ref().unwrap();
+    let estimate = estimates
+        .rows
+        .get("a/sim-builtin")
+        .unwrap()
+        .estimate
+        .as_ref()
+        .unwrap();
     assert_is(estimate.parts_ns[&Part::Transitions], 18_000.0, 30_000.0);
     assert_is(estimate.parts_ns[&Part::Work], 19_000.0, 26_000.0);
     let json = estimates.to_json();
@@ -301,7 +316,7 @@ fn a_hardware_record_gives_the_prices_of_copies_memory_faults_creation_and_instr
         ),
     ]);
     let part = |simulated: Value, part| {
-        let profile = Profile::from_record("x.json", hardware.clone()).unwrap();
+        let profile = Target::from_record("x.json", hardware.clone()).unwrap();
         outcome(&record(vec![simulated]), profile).unwrap().parts_ns[&part]
     };
     let job = |fields| result("job", SIM, 1000.0, 1000.0, fields);
@@ -333,7 +348,7 @@ fn a_hardware_record_gives_the_prices_of_copies_memory_faults_creation_and_instr
 
 #[test]
 fn what_a_hardware_record_did_not_measure_is_unknown() {
-    let hardware = Profile::from_record("x.json", record(vec![empty_ecall("hw", 5000.0)])).unwrap();
+    let hardware = Target::from_record("x.json", record(vec![empty_ecall("hw", 5000.0)])).unwrap();
     let simulated = record(vec![result("job", SIM, 1e3, 1e3, json!({"ocalls": 1}))]);
     assert_eq!(
         missing(&outcome(&simulated, hardware).unwrap()),
@@ -345,7 +360,7 @@ fn what_a_hardware_record_did_not_measure_is_unknown() {
 fn only_a_hardware_record_is_a_profile() {
     for runtime in [SIM, "native", "gramine-sgx"] {
         let error =
-            Profile::from_record("x.json", record(machine(runtime, 1.0, 200.0))).unwrap_err();
+            Target::from_record("x.json", record(machine(runtime, 1.0, 200.0))).unwrap_err();
         assert!(error.to_string().contains("not a hardware record"));
     }
 }
@@ -374,11 +389,11 @@ fn the_json_has_the_contracts_fields_with_own_benchmarks_first() {
 
 #[test]
 fn an_older_record_gets_lower_bounds_that_name_what_is_missing() {
-    let record: Record = serde_json::from_value(json!({
+    let record = Record::parse(&json!({
         "format": 1, "complete": true, "machine": {}, "build": {},
         "results": [{"id": "p256_sign/ring/sim-builtin", "runtime": SIM, "status": "ok",
                      "median_ns": 20_200.0, "twin_median_ns": 20_000.0, "ecalls": 1, "ocalls": 0}],
-    }))
+    }).to_string())
     .unwrap();
     let text = Estimates::new(&record, profile("server")).to_string();
     for expected in [
@@ -388,4 +403,131 @@ fn an_older_record_gets_lower_bounds_that_name_what_is_missing() {
     ] {
         assert!(text.contains(expected), "{text}");
     }
+}
+
+#[test]
+fn the_simulators_own_copying_is_not_work_and_no_size_makes_the_estimate_jump() {
+    for role in ["copy-in", "work"] {
+        let mut last: Option<Range> = None;
+        for step in 0..300 {
+            let bytes = 16.0 * 1.04f64.powi(step);
+            let (native_ns, fields) = (
+                5.0 + bytes / 50.0,
+                json!({"role": role, "ecalls": 1, "bytes_in": bytes}),
+            );
+            let job = result(
+                "job",
+                SIM,
+                native_ns,
+                native_ns + 220.0 + bytes / 8.0,
+                fields,
+            );
+            let estimate = outcome(
+                &record(vec![empty_ecall(SIM, 200.0), job]),
+                profile("server"),
+            )
+            .unwrap();
+            assert_is(
+                estimate.parts_ns[&Part::Work],
+                0.95 * native_ns,
+                1.3 * native_ns,
+            );
+            let total = estimate.total_ns();
+            assert!(last.is_none_or(|last| (1.0..1.04).contains(&(total.high / last.high))));
+            last = Some(total);
+        }
+    }
+}
+
+/// Of a user's benchmark that takes one ECALL, beside the simulator's empty call.
+fn of_user(native_ns: f64, time_ns: f64, fields: Value) -> Record {
+    let mut job = result(
+        "job",
+        SIM,
+        native_ns,
+        time_ns,
+        json!({"family": "own", "ecalls": 1, "working_set_bytes": MIB}),
+    );
+    job.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
+    record(vec![empty_ecall(SIM, 200.0), job])
+}
+
+fn on_server(record: &Record) -> Estimate {
+    outcome(record, profile("server")).unwrap()
+}
+
+fn printed(record: &Record) -> String {
+    let text = Estimates::new(record, profile("server")).to_string();
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_sleep_is_not_work_on_encrypted_memory() {
+    let fields = json!({"ocalls": 1, "outside_ns": 2.055e6, "working_set_bytes": 200 * MIB, "store_bypass_ratio": 1.01});
+    let total = on_server(&of_user(2.056e6, 2.0565e6, fields)).total_ns();
+    assert!(2.06e6 < total.low && total.high < 2.09e6, "{total:?}");
+}
+
+#[test]
+fn the_loaders_own_time_is_not_work() {
+    let estimate = on_server(&of_user(
+        50.0,
+        50.0 + 200.0 + 400.0,
+        json!({"loader_ns": 400}),
+    ));
+    assert_is(estimate.parts_ns[&Part::Work], 47.5, 65.0);
+}
+
+#[test]
+fn declared_input_is_priced_and_bytes_that_may_cross_raise_only_the_high_end() {
+    let copies = |fields| on_server(&of_user(1e5, 1.5e5, fields)).parts_ns[&Part::Copies];
+    assert_is(copies(json!({"bytes_in": 1e6})), 80e3, 270e3);
+    assert_is(copies(json!({"bytes_may_cross": 1e6})), 0.0, 270e3);
+}
+
+#[test]
+fn an_estimate_below_native_names_its_cause() {
+    let inside = json!([{"name": "getpid", "count": 5000, "ocalls": 0}]);
+    for (fields, cause) in [
+        (
+            json!({"native_faults": 10_240}),
+            "native code takes page faults",
+        ),
+        (
+            json!({"calls": inside}),
+            "the enclave answers getpid itself",
+        ),
+        (json!({"rdrand": 800}), "RDRAND"),
+        (json!({}), "The record does not say"),
+    ] {
+        let text = printed(&of_user(9e6, 4e4, fields));
+        assert!(
+            text.contains("below the native time, because") && text.contains(cause),
+            "{text}"
+        );
+    }
+    assert!(!printed(&of_user(9e6, 9e6, json!({"native_faults": 1}))).contains("below"));
+}
+
+#[test]
+fn ocalls_are_named_with_their_callers_and_so_are_absent_files() {
+    let calls = json!([{"name": "clock_gettime", "count": 6, "ocalls": 6, "bytes": 96, "callers": ["tokio::time::now"]}]);
+    let record = of_user(
+        1e3,
+        2.4e3,
+        json!({"ocalls": 6, "calls": calls, "absent_paths": ["/etc/localtime"]}),
+    );
+    let text = printed(&record);
+    assert!(
+        text.contains("6 × clock_gettime, from tokio::time::now")
+            && text.contains("/etc/localtime"),
+        "{text}"
+    );
+    let json = Estimates::new(&record, profile("server")).to_json();
+    assert_eq!(
+        json["estimates"][0]["calls"][0]["callers"],
+        calls[0]["callers"]
+    );
 }

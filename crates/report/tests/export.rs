@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use common::*;
 use serde_json::{Value, json};
-use sgx_bench_record::{Measurement, Record, Status};
+use sgx_bench_record::{Record, Status};
 use sgx_bench_report::export::{Format, render};
 
 fn sample() -> Record {
@@ -15,11 +15,8 @@ fn sample() -> Record {
         Status::Failed,
         "no child, \"none\"",
     );
-    results.push(Measurement {
-        median_ns: Some(777.0),
-        ..failed
-    });
-    record(results)
+    results.push(with(failed, |it| it.times.median_ns = Some(777.0)));
+    reloaded(&record(results))
 }
 
 fn csv_rows(record: &Record) -> Vec<HashMap<String, String>> {
@@ -32,25 +29,6 @@ fn csv_rows(record: &Record) -> Vec<HashMap<String, String>> {
 
 fn parsed(format: Format) -> Value {
     render(&sample(), format, &[]).unwrap().parse().unwrap()
-}
-
-#[test]
-fn formats_have_names() {
-    let formats =
-        ["csv", "Markdown", "bencher", "github"].map(|name| name.parse::<Format>().unwrap());
-    assert_eq!(
-        formats,
-        [
-            Format::Csv,
-            Format::Markdown,
-            Format::Bencher,
-            Format::Github
-        ]
-    );
-    assert_has(
-        &"xml".parse::<Format>().unwrap_err().to_string(),
-        "csv, markdown, bencher or github",
-    );
 }
 
 #[test]
@@ -74,7 +52,7 @@ fn csv_has_plain_numbers_and_leaves_the_unmeasured_empty() {
 
 #[test]
 fn csv_keeps_the_released_columns_and_adds_new_ones_at_the_end() {
-    let record: Record = serde_json::from_str(include_str!("data/format-1.json")).unwrap();
+    let record = Record::parse(include_str!("data/format-1.json")).unwrap();
     let (now, released) = (
         render(&record, Format::Csv, &[]).unwrap(),
         include_str!("data/format-1.csv"),

@@ -4,8 +4,8 @@ mod common;
 
 use common::*;
 use fastrand::Rng;
+use sgx_bench_compare::{Options, compare};
 use sgx_bench_record::Record;
-use sgx_bench_report::compare::{Format, Options, compare};
 
 const TIMES: Options = Options {
     fail_over_percent: 5.0,
@@ -72,9 +72,7 @@ fn verdict(pattern: &str, old: &[f64], new: &[f64]) -> String {
         set_rounds(&mut inside, factors);
         record(vec![inside])
     });
-    compare(&old, &new, threshold(5.0))
-        .unwrap()
-        .render(Format::Text, true)
+    compare(&old, &new, threshold(5.0)).unwrap().text(true)
 }
 
 #[test]
@@ -121,7 +119,7 @@ fn thousands_of_rounds_are_judged_too() {
 /// A run in which the control takes `machine` times as long, and both sides of the work `work` times.
 fn timed_run(machine: f64, work: f64) -> Record {
     let mut results = vec![control(1.0)];
-    results[0].median_ns = Some(20_000.0 * machine);
+    results[0].times.median_ns = Some(20_000.0 * machine);
     results.extend(pair("work/RT", "hw", 1000.0 * work, 1.2));
     for result in &mut results {
         set_rounds(result, &[1.0, 1.0, 1.01, 1.01, 1.02, 1.03]);
@@ -140,7 +138,7 @@ fn times_catch_a_change_that_slows_both_sides_and_not_a_slower_machine() {
     let comparison = compare(&old, &slower_work, TIMES).unwrap();
     assert!(comparison.has_findings());
     assert_has(
-        &comparison.render(Format::Text, false),
+        &comparison.text(false),
         "Regression: work/hw (time): +20.0%",
     );
     assert!(
@@ -167,10 +165,8 @@ fn times_need_the_control_and_set_a_median_only_against_a_median() {
     let new = timed_run(1.0, 1.0);
     let mut old = new.clone();
     for result in &mut old.results {
-        (result.best_ns, result.rounds) = (None, Vec::new());
+        (result.times.best_ns, result.times.rounds) = (None, Vec::new());
     }
-    let text = compare(&old, &new, TIMES)
-        .unwrap()
-        .render(Format::Text, true);
+    let text = compare(&old, &new, TIMES).unwrap().text(true);
     assert_has(&text, "work/hw (time) 1.21 µs 1.21 µs");
 }

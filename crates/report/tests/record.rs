@@ -6,11 +6,10 @@ use std::path::Path;
 
 use common::*;
 use serde_json::{Value, json};
-use sgx_bench_record::{Measurement, Record, Role};
-use sgx_bench_report::compare;
+use sgx_bench_compare as compare;
+use sgx_bench_record::{Access, Boundary, Record, Role};
 use sgx_bench_report::export::{self, Format};
-use sgx_bench_report::labels::Labels;
-use sgx_bench_report::table;
+use sgx_bench_report::labels::cautions;
 use sgx_bench_text::plain;
 
 const FROZEN: &str = include_str!("data/format-1.json");
@@ -63,18 +62,20 @@ fn assert_holds(written: &Value, frozen: &Value, place: &str) {
 #[test]
 fn the_frozen_sample_is_read_whole_and_written_without_loss() {
     let record = read(FROZEN).unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let written =
-        fs::read_to_string(&save(folder.path(), std::slice::from_ref(&record))[0]).unwrap();
-    assert_holds(&written.parse().unwrap(), &FROZEN.parse().unwrap(), "");
-    assert_eq!(read(written).unwrap(), record);
+    let mut stored = record.clone();
+    for result in &mut stored.results {
+        result.counts = result.as_stored().0.clone();
+        result.migrated = None;
+    }
+    assert_holds(&json!(stored), &FROZEN.parse().unwrap(), "");
+    assert_eq!(reloaded(&stored), stored);
 
-    let table = table::render(&record, true);
+    let table = export::render(&record, Format::Text, &[]).unwrap();
     assert_fit_for_terminal(&table);
     let page = page(std::slice::from_ref(&record)).replace("<wbr>", "");
     for result in &record.results {
         assert!(
-            table.contains(result.stem()) && page.contains(&result.id),
+            table.contains(result.name()) && page.contains(&result.id),
             "{}",
             result.id
         );
@@ -125,7 +126,7 @@ fn a_minimal_record_works_everywhere() {
     assert_has(
         &compare::compare(&record, &record, threshold(5.0))
             .unwrap()
-            .render(compare::Format::Text, true),
+            .text(true),
         "+0.0% ok",
     );
     assert_has(&page(&[record]), "gramine-direct (simulated)");
@@ -133,50 +134,57 @@ fn a_minimal_record_works_everywhere() {
 
 #[test]
 fn an_older_result_gets_its_facts_from_the_table_and_a_newer_one_keeps_its_own() {
-    let older = |id: &str| Measurement {
-        ecalls: Some(0.25),
-        ..timed(id, "hw", 1.0)
+    let loaded = |id: &str, fields: Value| {
+        let mut json = minimal();
+        json["results"][0] = json!({"id": id, "runtime": "hw", "status": "ok", "ecalls": 0.25});
+        json["results"][0]
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
+        read(json.to_string()).unwrap().results.remove(0)
     };
-    for (id, family, role, gates, own_ecalls) in [
-        ("ecall_buffer/in/RT/64", "ecall", Role::CopyIn, true, 0.25),
+    let namesake = json!({"family": "own", "role": "a later role"});
+    for (id, fields, family, role, gates, ecalls) in [
         (
-            "ecall_buffer/out_unaligned/RT/64",
+            "ecall_buffer/in/hw/64",
+            json!({}),
+            "ecall",
+            Role::Boundary(Boundary::CopyIn),
+            true,
+            0.25,
+        ),
+        (
+            "ecall_buffer/out_unaligned/hw/64",
+            json!({}),
             "ecall",
             Role::Work,
             true,
             0.25,
         ),
-        ("pipe_write/RT/64", "pipe", Role::Work, true, 0.0),
+        ("pipe_write/hw/64", json!({}), "pipe", Role::Work, true, 0.0),
         (
-            "epc_touch/sequential/RT/64",
+            "epc_touch/sequential/hw/64",
+            json!({}),
             "epc",
-            Role::SequentialAccess,
+            Role::Access(Access::Sequential),
             false,
             0.0,
         ),
-        ("unheard_of/RT", "other", Role::Work, true, 0.25),
+        ("unheard_of/hw", json!({}), "other", Role::Work, true, 0.25),
+        ("epc_touch/hw", namesake, "own", Role::Work, true, 0.25),
     ] {
-        let result = older(id);
+        let result = loaded(id, fields);
+        let benchmark = &result.benchmark;
         assert_eq!(
-            (result.family_name(), result.role(), result.gates()),
+            (&*benchmark.family, benchmark.role, benchmark.gates),
             (family, role, gates)
         );
-        assert_eq!(result.own_ecalls(), Some(own_ecalls), "{id}");
-        assert_eq!(result.harness_ecalls().unwrap_or(0.0), 0.25 - own_ecalls);
+        assert_eq!(result.counts.ecalls, Some(ecalls), "{id}");
+        assert_eq!(result.counts.enclosing_ecalls.unwrap_or(0.0), 0.25 - ecalls);
+        assert_eq!(result.as_stored().0.ecalls, Some(0.25));
     }
-    let namesake = Measurement {
-        family: Some("own".into()),
-        role: Some(Role::Work),
-        ..older("epc_touch/RT")
-    };
-    assert_eq!(
-        (
-            namesake.family_name(),
-            namesake.gates(),
-            namesake.own_ecalls()
-        ),
-        ("own", true, Some(0.25))
-    );
+    let criterion = loaded("a/hw/7/hw", json!({"name": "a/hw/7", "family": "own"}));
+    assert_eq!((criterion.name(), criterion.sized()), ("a/hw/7", None));
 }
 
 #[test]
@@ -274,7 +282,7 @@ fn writing_replaces_the_file_and_leaves_no_other() {
     record(vec![]).write(&path).unwrap();
     let first = fs::File::open(&path).unwrap();
     symlink(&path, &link).unwrap();
-    let second = record(vec![control(1.0)]);
+    let second = reloaded(&record(vec![control(1.0)]));
     second.write(&link).unwrap();
 
     assert_eq!(Record::read(&path).unwrap(), second);
@@ -296,7 +304,7 @@ fn writing_replaces_the_file_and_leaves_no_other() {
 fn cautions_are_for_incomplete_records_and_a_control_off_by_over_a_percent() {
     for (ratio, expected) in [(0.989, 1), (0.99, 0), (1.01, 0), (1.011, 1)] {
         assert_eq!(
-            record(vec![control(ratio)]).cautions().len(),
+            cautions(&record(vec![control(ratio)])).len(),
             expected,
             "{ratio}"
         );
@@ -305,7 +313,7 @@ fn cautions_are_for_incomplete_records_and_a_control_off_by_over_a_percent() {
         complete: false,
         ..record(vec![])
     };
-    assert_has(&incomplete.cautions()[0], "incomplete");
+    assert_has(&cautions(&incomplete)[0], "incomplete");
 }
 
 #[test]

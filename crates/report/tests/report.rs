@@ -3,7 +3,7 @@ mod common;
 use std::fs;
 
 use common::*;
-use sgx_bench_record::{Measurement, Record, Status};
+use sgx_bench_record::{Record, Status};
 use sgx_bench_report::report::{self, Options};
 
 /// What a reader sees of the report on `records`.
@@ -97,10 +97,9 @@ fn an_emulated_knee_is_found_from_times_alone() {
         let results = [1, 4, 16, 64].map(|mib| {
             let faults = (1.0 - epc_mib as f64 / mib as f64).max(0.0);
             let id = format!("epc_paging/RT/{}", mib * MIB);
-            Measurement {
-                emulated_epc_bytes: Some(epc_mib * MIB),
-                ..timed(&id, "sim-builtin", 5.0 + faults * 9000.0)
-            }
+            with(timed(&id, "sim-builtin", 5.0 + faults * 9000.0), |it| {
+                it.memory.emulated_epc_bytes = Some(epc_mib * MIB)
+            })
         });
         let text = text(&[record(results.to_vec())]);
         assert_has(
@@ -207,13 +206,13 @@ fn no_readable_record_breaks_a_chart() {
         for result in &mut record.results {
             let [time, factor] =
                 [(-5, 17), (-11, 11)].map(|(low, high)| 10f64.powi(random.i32(low..high)));
-            result.median_ns = random
-                .choice([None, Some(time), result.median_ns])
+            result.times.median_ns = random
+                .choice([None, Some(time), result.times.median_ns])
                 .flatten();
-            result.ratio = random
-                .choice([None, Some(ratio(factor)), result.ratio])
+            result.pairing.ratio = random
+                .choice([None, Some(ratio(factor)), result.pairing.ratio])
                 .flatten();
-            result.size = random
+            result.benchmark.size = random
                 .choice([None, None, Some(0), Some(u64::MAX)])
                 .flatten();
         }

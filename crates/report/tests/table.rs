@@ -1,23 +1,21 @@
 mod common;
 
 use common::*;
-use sgx_bench_record::{Measurement, Record, Role, Status, Versus};
-use sgx_bench_report::findings::{Rate, Topic, Variants};
+use sgx_bench_record::{Record, Role, Status, Versus};
 use sgx_bench_report::{export, terminal};
 
-fn render(record: &Record, show_control: bool) -> String {
-    terminal::after_run(record, &[], show_control)
+fn render(record: &Record) -> String {
+    terminal::after_run(record, &[], terminal::Detail::Verbose)
 }
 
 #[test]
 fn a_row_has_its_time_the_baselines_the_ratio_and_its_calls() {
     let mut results = pair("ecall_empty/RT", "hw", 2.0, 1000.0).to_vec();
-    results.push(Measurement {
-        bytes_per_operation: Some(4096),
-        ..timed("pipe_write/RT/4096", "hw", 2048.0)
-    });
+    results.push(with(timed("pipe_write/RT/4096", "hw", 2048.0), |it| {
+        it.benchmark.bytes_per_operation = Some(4096)
+    }));
     results.push(timed("spawn_fork/RT", "native", 1e5));
-    let table = render(&record(results), false);
+    let table = render(&record(results));
     assert_has(
         &table,
         "ecall median native ratio [95% interval] calls ecall_empty/hw 2.00 µs 2.00 ns 1000 [995.0, 1005] 1 E",
@@ -32,15 +30,16 @@ fn a_row_has_its_time_the_baselines_the_ratio_and_its_calls() {
 #[test]
 fn a_time_is_the_fastest_round_everywhere_unless_the_work_takes_a_random_time() {
     let mut record = record(pair("work/RT", "hw", 100.0, 2.0).to_vec());
-    record.results[1].twin_median_ns = Some(100.0);
-    record.results.push(Measurement {
-        role: Some(Role::RandomTime),
-        ..timed("search/RT", "hw", 700.0)
-    });
+    record.results[1].pairing.twin_median_ns = Some(100.0);
+    record
+        .results
+        .push(with(timed("search/RT", "hw", 700.0), |it| {
+            it.benchmark.role = Role::RandomTime
+        }));
     for result in &mut record.results {
         set_rounds(result, &[0.8, 1.0, 1.1]);
     }
-    let table = render(&record, false);
+    let table = render(&record);
     assert_has(&table, "other best native");
     assert_has(&table, "work/hw 160 ns 80.0 ns 2.000");
     assert_has(&table, "search/hw (median) 700 ns");
@@ -59,13 +58,10 @@ fn a_time_is_the_fastest_round_everywhere_unless_the_work_takes_a_random_time() 
 fn the_enclosing_ecall_is_shown_from_one_percent_at_five_microseconds() {
     let table = |runtime, enclosing_ecalls| {
         let enclosing_ecalls = Some(enclosing_ecalls);
-        render(
-            &record(vec![Measurement {
-                enclosing_ecalls,
-                ..timed("work/RT", runtime, 100.0)
-            }]),
-            false,
-        )
+        render(&record(vec![with(
+            timed("work/RT", runtime, 100.0),
+            |it| it.counts.enclosing_ecalls = enclosing_ecalls,
+        )]))
     };
     assert_lacks(&table("sim-builtin", 0.0001), "harness");
     assert_has(
@@ -78,8 +74,7 @@ fn the_enclosing_ecall_is_shown_from_one_percent_at_five_microseconds() {
 
 #[test]
 fn a_baseline_that_could_mislead_is_explained() {
-    let table =
-        |pattern, runtime| render(&record(pair(pattern, runtime, 60.0, 1.0).to_vec()), false);
+    let table = |pattern, runtime| render(&record(pair(pattern, runtime, 60.0, 1.0).to_vec()));
     assert_has(
         &table("ecall_switchless/RT", "hw"),
         "round trip between two cores",
@@ -93,12 +88,10 @@ fn a_baseline_that_could_mislead_is_explained() {
 
 #[test]
 fn it_fits_whatever_the_ids() {
-    assert_fit_for_terminal(&render(&hostile(), true));
-    let extreme = pair("x/RT", "hw", 1e6, 9e11).map(|result| Measurement {
-        faults: Some(1e17),
-        ..result
-    });
-    assert_fit_for_terminal(&render(&record(extreme.to_vec()), true));
+    assert_fit_for_terminal(&render(&hostile()));
+    let extreme = pair("x/RT", "hw", 1e6, 9e11)
+        .map(|result| with(result, |it| it.memory.faults = Some(1e17)));
+    assert_fit_for_terminal(&render(&record(extreme.to_vec())));
 }
 
 #[test]
@@ -107,43 +100,42 @@ fn the_libraries_are_compared_only_by_a_paired_ratio() {
         timed("p256_keygen/openssl/RT", "hw", 40_000.0),
         timed("p256_keygen/ring/RT", "hw", 10_000.0),
     ]);
-    assert_lacks(&render(&record, false), "ring over");
+    assert_lacks(&render(&record), "ring over");
     for (value, end) in [
         (2.0, "2.000 [1.990, 2.010] openssl"),
         (1.0, "1.000 [0.995, 1.005] neither"),
     ] {
-        record.results[1].versus = Some(Versus {
+        record.results[1].pairing.versus = Some(Versus {
             id: "p256_keygen/openssl/hw".into(),
+            variant: "openssl".into(),
             ratio: ratio(value),
             median_ns: 20_000.0 * value,
             other_median_ns: 20_000.0,
         });
-        assert_has(&render(&record, false), &format!("p256_keygen/hw {end}"));
-        assert_lacks(&render(&record, false), "20.0 µs");
+        assert_has(&render(&record), &format!("p256_keygen/hw {end}"));
+        assert_lacks(&render(&record), "20.0 µs");
     }
 }
 
 #[test]
-fn a_hidden_control_still_speaks() {
+fn a_noisy_control_speaks() {
     let noisy = record(vec![control(1.05)]);
-    assert_lacks(&render(&noisy, false), "control_noise");
-    assert_has(&render(&noisy, false), "too noisy");
-    assert_has(&render(&noisy, false), "only CPU-bound work");
-    assert_has(&render(&noisy, true), "control_noise/native");
-    assert_lacks(&render(&record(vec![control(1.005)]), true), "noisy");
+    assert_has(&render(&noisy), "too noisy");
+    assert_has(&render(&noisy), "only CPU-bound work");
+    assert_has(&render(&noisy), "control_noise/native");
+    assert_lacks(&render(&record(vec![control(1.005)])), "noisy");
 }
 
 #[test]
 fn figures_that_are_not_hardware_costs_are_labelled() {
-    let paging = Measurement {
-        faults: Some(0.75),
-        emulated_epc_bytes: Some(8 * MIB),
-        ..timed("epc_paging/RT/33554432", "sim-builtin+mine", 9000.0)
-    };
-    let table = render(
-        &record(vec![paging, timed("host_call/RT", "wamr", 50.0)]),
-        false,
+    let paging = with(
+        timed("epc_paging/RT/33554432", "sim-builtin+mine", 9000.0),
+        |it| {
+            it.memory.faults = Some(0.75);
+            it.memory.emulated_epc_bytes = Some(8 * MIB);
+        },
     );
+    let table = render(&record(vec![paging, timed("host_call/RT", "wamr", 50.0)]));
     assert_has(
         &table,
         "Simulated figures are not hardware costs: sim-builtin+mine.",
@@ -157,11 +149,10 @@ fn figures_that_are_not_hardware_costs_are_labelled() {
 fn notes_appear_once_and_a_failure_has_no_figures() {
     let mut record = full("sim-builtin", 400.0);
     let failed = unmeasured("x/RT", "sim-builtin", Status::Failed, "wrong answer");
-    record.results.push(Measurement {
-        median_ns: Some(777.0),
-        ..failed
-    });
-    let table = render(&record, false);
+    record
+        .results
+        .push(with(failed, |it| it.times.median_ns = Some(777.0)));
+    let table = render(&record);
     assert_eq!(table.matches("Where a buffer lies").count(), 1);
     assert_has(&table, "epc_touch/random/sim-builtin 256 KiB *1");
     assert_has(
@@ -170,32 +161,4 @@ fn notes_appear_once_and_a_failure_has_no_figures() {
     );
     assert_has(&table, "FAILED x/sim-builtin: wrong answer");
     assert_lacks(&table, "777 ns");
-}
-
-#[test]
-fn the_compact_tables_stay_out_of_a_whole_run_of_one_runtime() {
-    const TOPIC: Topic = Topic::new("Work", |_| Vec::new())
-        .with_variants(Variants {
-            workloads: &["p256_sign"],
-            names: [("openssl", "One"), ("ring", "Other")],
-        })
-        .with_rates(&[Rate {
-            title: "spawns",
-            stems: &["spawn_posix"],
-            size: None,
-        }]);
-    let tables = |record: &Record| {
-        let text = terminal::after_run(record, &[TOPIC], false);
-        ["One against Other", "Runtimes side by side"].map(|title| text.contains(title))
-    };
-    let mut record = full("hw", 2000.0);
-    assert_eq!(tables(&record), [false, false]);
-    record
-        .results
-        .push(timed("spawn_posix/RT", "gramine-sgx", 1e9));
-    assert_eq!(tables(&record), [false, true]);
-    record
-        .results
-        .retain(|result| result.family_name() == "crypto");
-    assert_eq!(tables(&record), [true, false]);
 }

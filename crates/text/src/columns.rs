@@ -13,13 +13,7 @@ pub fn layout(rows: &[Vec<String>]) -> String {
         .iter()
         .map(|row| row.iter().map(|cell| plain(cell)).collect())
         .collect();
-    let count = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..count)
-        .map(|column| {
-            let cells = rows.iter().filter_map(|row| row.get(column));
-            cells.map(|cell| display_width(cell)).max().unwrap_or(0)
-        })
-        .collect();
+    let widths = widths(&rows);
     let Some((&longest, figures)) = widths.split_first() else {
         return String::new();
     };
@@ -29,7 +23,7 @@ pub fn layout(rows: &[Vec<String>]) -> String {
     } else {
         1
     };
-    let first_width = WIDTH.saturating_sub(figures_width(gap));
+    let first_width = WIDTH.saturating_sub(figures_width(gap)).min(longest);
 
     let mut text = String::new();
     for (first, rest) in rows.iter().filter_map(|row| row.split_first()) {
@@ -38,6 +32,9 @@ pub fn layout(rows: &[Vec<String>]) -> String {
             line += first;
         } else {
             text += &paragraph(first);
+            if rest.is_empty() {
+                continue;
+            }
         }
         line += &" ".repeat(first_width - display_width(&line));
         for (cell, width) in rest.iter().zip(figures) {
@@ -48,4 +45,17 @@ pub fn layout(rows: &[Vec<String>]) -> String {
         text.push('\n');
     }
     text
+}
+
+/// The width of each column's widest cell.
+pub fn widths(rows: &[Vec<String>]) -> Vec<usize> {
+    let count = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widest = |column| {
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells
+            .map(|cell: &String| display_width(cell))
+            .max()
+            .unwrap_or(0)
+    };
+    (0..count).map(widest).collect()
 }

@@ -1,5 +1,7 @@
 //! Makes untrusted text safe to print on a terminal.
 
+use textwrap::core::display_width;
+
 /// The most columns that a line of output takes.
 pub const WIDTH: usize = 100;
 
@@ -39,4 +41,22 @@ pub fn wrap(first: &str, later: &str, text: &str) -> String {
         .subsequent_indent(later)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(&plain(text), options) + "\n"
+}
+
+/// Safe text of at most `width` columns. Longer text loses its middle, since ids differ at both ends.
+pub fn shortened(text: &str, width: usize) -> String {
+    let text = plain(text);
+    if display_width(&text) <= width {
+        return text;
+    }
+    let half = |characters: &mut dyn Iterator<Item = char>| {
+        let mut used = 0;
+        let fitting = characters.take_while(|character| {
+            used += display_width(character.encode_utf8(&mut [0; 4]));
+            2 * used < width
+        });
+        fitting.map(char::len_utf8).sum::<usize>()
+    };
+    let (start, end) = (half(&mut text.chars()), half(&mut text.chars().rev()));
+    format!("{}…{}", &text[..start], &text[text.len() - end..])
 }

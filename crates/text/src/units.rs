@@ -14,14 +14,38 @@ pub fn significant(value: f64, digits: usize) -> String {
         let decimals = 1 + (-value.abs().log10()).ceil() as usize;
         return format!("{value:.decimals$}");
     }
-    if !(0.01..1e6).contains(&value.abs()) {
+    if !(0.01..1e9).contains(&value.abs()) {
         return format!("{value:.2e}");
     }
     // Rounding comes first, or 9.996 would get the decimals of a number below ten.
-    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let rounded = rounded(value, digits);
+    if rounded.abs() >= 1e4 {
+        return thousands(rounded);
+    }
     let whole_digits = rounded.abs().log10().floor() + 1.0;
     let decimals = (digits as f64 - whole_digits).clamp(0.0, 3.0) as usize;
     format!("{value:.decimals$}")
+}
+
+/// `value`, rounded to `digits` significant digits.
+pub fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
+/// The nearest whole number, with commas between its thousands.
+pub fn thousands(value: f64) -> String {
+    let mut text = format!("{value:.0}");
+    let sign = usize::from(text.starts_with('-'));
+    for place in (sign + 1..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(place, ',');
+    }
+    text
+}
+
+/// A number of things, as in `1 result` and `2,000 results`.
+pub fn counted(number: usize, thing: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {thing}{plural}", thousands(number as f64))
 }
 
 fn scaled(mut value: f64, step: f64, units: &[&'static str]) -> (f64, &'static str) {
@@ -100,14 +124,14 @@ pub fn times(value: f64) -> String {
     factor(value) + "×"
 }
 
-/// A change in percent, with its sign.
+/// A change in percent, with its sign. From tenfold on it is a factor.
 pub fn percent(change: f64) -> String {
     if change.abs() < 0.05 {
         "+0.0%".to_owned()
-    } else if change.abs() < 1e4 {
+    } else if change < 900.0 {
         format!("{change:+.1}%")
     } else {
-        format!("{change:+.1e}%")
+        significant(1.0 + change / 100.0, 3) + "×"
     }
 }
 
@@ -129,6 +153,18 @@ mod tests {
         assert_eq!(factor(0.00898), "0.0090");
         assert_eq!(factor(0.000123), "0.00012");
         assert_eq!(percent(-0.01), "+0.0%");
+    }
+
+    #[test]
+    fn large_figures_are_written_as_people_write_them() {
+        assert_eq!(thousands(-1_234_567.4), "-1,234,567");
+        assert_eq!(thousands(-123.0), "-123");
+        assert_eq!(significant(2_345_678.0, 3), "2,350,000");
+        assert_eq!(percent(12_000.0), "121×");
+        assert_eq!(
+            [1, 2000].map(|n| counted(n, "result")),
+            ["1 result", "2,000 results"]
+        );
     }
 
     #[test]

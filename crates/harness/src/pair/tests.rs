@@ -271,7 +271,7 @@ fn a_pair_measures_its_baseline_too_and_a_slow_benchmark_stops_at_six_rounds() {
         assert_eq!(executor.asked, vec!["work/A"; count]);
         for result in rounds.results() {
             assert_eq!(
-                (result.rounds.len(), result.best_ns),
+                (result.times.rounds.len(), result.times.best_ns),
                 (count, Some(101.0 - count as f64))
             );
         }

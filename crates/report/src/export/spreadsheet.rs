@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use sgx_bench_record::{Measurement, Record, RuntimeKind, SizeUnit, Status};
+use sgx_bench_record::{Measurement, Ratio, Record, SizeUnit, Status};
 use sgx_bench_text::plain;
 
 pub(super) fn render(record: &Record) -> Result<String> {
@@ -18,7 +18,8 @@ pub(super) fn render(record: &Record) -> Result<String> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-/// Each column's name, and its cell for `result`.
+/// Each column's name, and its cell for `result`. New columns go at the end, because users' scripts may
+/// count columns.
 fn cells(record: &Record, result: &Measurement) -> Vec<(&'static str, String)> {
     let unmeasured = Measurement::default();
     let (status, figures) = match result.status {
@@ -26,102 +27,91 @@ fn cells(record: &Record, result: &Measurement) -> Vec<(&'static str, String)> {
         Status::Skipped => ("skipped", &unmeasured),
         Status::Failed => ("failed", &unmeasured),
     };
-    let kind = record.kind(&result.runtime);
-    let size_in = |wanted| {
-        number(
-            result
-                .sized()
-                .filter(|(_, unit)| *unit == wanted)
-                .map(|(size, _)| size),
-        )
-    };
-    let per_second = figures.median_ns.map(|ns| 1e9 / ns);
-    let versus = figures.versus.as_ref();
-    let [min, p50, p99, p999, max] = figures
-        .tails
-        .map(|tails| tails.times_ns())
-        .unwrap_or_default();
+    let (times, pairing) = (&figures.times, &figures.pairing);
+    let (counts, memory) = figures.as_stored();
+    let (tails, versus, enclosing_ecalls) = (
+        times.tails,
+        pairing.versus.as_ref(),
+        counts.enclosing_ecalls,
+    );
+    let size_in = |unit| number(result.size_in(unit));
+    let rounds = Some(times.rounds.len()).filter(|rounds| *rounds > 0);
+    let per_second = times.median_ns.map(|ns| 1e9 / ns);
+    let moved = per_second.zip(result.benchmark.bytes_per_operation);
+    let [ratio, ratio_low, ratio_high] = interval(pairing.ratio);
+    let [versus_ratio, versus_low, versus_high] = interval(versus.map(|versus| versus.ratio));
+    let [min, p50, p99, p999, max] = tails.map(|tails| tails.times_ns()).unwrap_or_default();
     vec![
         ("id", text(&result.id)),
-        ("runtime", text(&result.runtime)),
-        ("runtime_kind", kind.name().to_owned()),
-        ("simulated", (kind == RuntimeKind::Simulated).to_string()),
+        ("runtime", text(&result.runtime.name)),
+        ("runtime_kind", result.runtime.kind.name().to_owned()),
+        ("simulated", result.runtime.is_simulated().to_string()),
         ("status", status.to_owned()),
-        ("median_ns", number(figures.median_ns)),
-        ("ratio", number(figures.ratio.map(|ratio| ratio.value))),
-        ("ratio_low", number(figures.ratio.map(|ratio| ratio.low))),
-        ("ratio_high", number(figures.ratio.map(|ratio| ratio.high))),
-        ("twin", text(result.twin.as_deref().unwrap_or_default())),
-        ("twin_median_ns", number(figures.twin_median_ns)),
+        ("median_ns", number(times.median_ns)),
+        ("ratio", ratio),
+        ("ratio_low", ratio_low),
+        ("ratio_high", ratio_high),
+        (
+            "twin",
+            text(result.pairing.twin.as_deref().unwrap_or_default()),
+        ),
+        ("twin_median_ns", number(pairing.twin_median_ns)),
         ("operations_per_second", number(per_second)),
         (
             "bytes_per_second",
-            number(
-                per_second
-                    .zip(figures.bytes_per_operation)
-                    .map(|(rate, bytes)| bytes as f64 * rate),
-            ),
+            number(moved.map(|(rate, bytes)| bytes as f64 * rate)),
         ),
-        ("ecalls_per_operation", number(figures.ecalls)),
-        ("ocalls_per_operation", number(figures.ocalls)),
-        ("faults_per_operation", number(figures.faults)),
-        ("emulated_epc_bytes", number(result.emulated_epc_bytes)),
+        ("ecalls_per_operation", number(counts.ecalls)),
+        ("ocalls_per_operation", number(counts.ocalls)),
+        ("faults_per_operation", number(memory.faults)),
+        (
+            "emulated_epc_bytes",
+            number(result.memory.emulated_epc_bytes),
+        ),
         ("versus", text(versus.map_or("", |versus| &versus.id))),
-        (
-            "versus_ratio",
-            number(versus.map(|versus| versus.ratio.value)),
-        ),
-        (
-            "versus_ratio_low",
-            number(versus.map(|versus| versus.ratio.low)),
-        ),
-        (
-            "versus_ratio_high",
-            number(versus.map(|versus| versus.ratio.high)),
-        ),
-        (
-            "tail_samples",
-            number(figures.tails.map(|tails| tails.samples)),
-        ),
+        ("versus_ratio", versus_ratio),
+        ("versus_ratio_low", versus_low),
+        ("versus_ratio_high", versus_high),
+        ("tail_samples", number(tails.map(|tails| tails.samples))),
         ("min_ns", number(min)),
         ("p50_ns", number(p50)),
         ("p99_ns", number(p99)),
         ("p999_ns", number(p999)),
         ("max_ns", number(max)),
-        ("family", text(result.family_name())),
+        ("family", text(&result.benchmark.family)),
         ("size_bytes", size_in(SizeUnit::Bytes)),
         ("size_threads", size_in(SizeUnit::Threads)),
         ("size_operations", size_in(SizeUnit::Operations)),
-        ("batch_operations", number(result.batch)),
+        ("batch_operations", number(result.benchmark.batch)),
         ("reason", text(result.reason.as_deref().unwrap_or_default())),
         ("notes", text(&result.notes.join(" "))),
         ("cpu", text(&record.machine.cpu)),
         ("record_complete", record.complete.to_string()),
-        // New columns go at the end, because users' scripts may count columns.
-        ("best_ns", number(figures.best_ns)),
-        (
-            "rounds",
-            number(Some(figures.rounds.len()).filter(|rounds| *rounds > 0)),
-        ),
-        (
-            "mean_ns",
-            number(figures.tails.and_then(|tails| tails.mean_ns)),
-        ),
-        (
-            "enclosing_ecalls_per_operation",
-            number(figures.enclosing_ecalls),
-        ),
-        ("bytes_in_per_operation", number(figures.bytes_in)),
-        ("bytes_out_per_operation", number(figures.bytes_out)),
+        ("best_ns", number(times.best_ns)),
+        ("rounds", number(rounds)),
+        ("mean_ns", number(tails.and_then(|tails| tails.mean_ns))),
+        ("enclosing_ecalls_per_operation", number(enclosing_ecalls)),
+        ("bytes_in_per_operation", number(counts.bytes_in)),
+        ("bytes_out_per_operation", number(counts.bytes_out)),
         (
             "committed_pages_per_operation",
-            number(figures.committed_pages),
+            number(counts.committed_pages),
         ),
-        ("egetkey_per_operation", number(figures.egetkey)),
-        ("ereport_per_operation", number(figures.ereport)),
-        ("working_set_bytes", number(figures.working_set_bytes)),
-        ("store_bypass_ratio", number(figures.store_bypass_ratio)),
+        ("egetkey_per_operation", number(counts.egetkey)),
+        ("ereport_per_operation", number(counts.ereport)),
+        ("working_set_bytes", number(memory.working_set_bytes)),
+        ("store_bypass_ratio", number(times.store_bypass_ratio)),
+        ("name", text(result.name())),
+        ("outside_ns", number(times.outside_ns)),
+        ("loader_ns", number(times.loader_ns)),
+        ("native_faults_per_operation", number(memory.native_faults)),
     ]
+}
+
+fn interval(ratio: Option<Ratio>) -> [String; 3] {
+    let figures =
+        ratio.map(|ratio| [ratio.value, ratio.low, ratio.high].map(|figure| figure.to_string()));
+    figures.unwrap_or_default()
 }
 
 fn number(value: Option<impl ToString>) -> String {

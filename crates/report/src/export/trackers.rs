@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::labels::{Labels, NOT_HARDWARE};
+use crate::labels::{self, NOT_HARDWARE};
 use crate::units;
 use sgx_bench_record::{Measurement, Record, RuntimeKind};
 use sgx_bench_text::plain;
@@ -15,12 +15,10 @@ pub(super) fn bencher(record: &Record) -> Result<String> {
     let mut benchmarks = Map::new();
     for (result, median_ns) in timed(record) {
         let mut measures = json!({ "latency": { "value": median_ns } });
-        if let Some(ratio) = result.ratio {
+        if let Some(ratio) = result.pairing.ratio {
             measures["ratio"] = json!({ "value": ratio.value, "lower_value": ratio.low, "upper_value": ratio.high });
         }
-        if let kind @ (RuntimeKind::Simulated | RuntimeKind::Interpreter) =
-            record.kind(&result.runtime)
-        {
+        if let kind @ (RuntimeKind::Simulated | RuntimeKind::Interpreter) = result.runtime.kind {
             measures[kind.name()] = json!({ "value": 1.0 });
         }
         if result.is_emulated() {
@@ -34,16 +32,15 @@ pub(super) fn bencher(record: &Record) -> Result<String> {
 /// github-action-benchmark's `customSmallerIsBetter`: an entry for each time, and one for each ratio.
 pub(super) fn github(record: &Record) -> Result<String> {
     let mut entries: Vec<Value> = Vec::new();
-    let cautions = record.cautions();
+    let cautions = labels::cautions(record);
     for (result, median_ns) in timed(record) {
         let name = plain(&result.id);
         // The unit labels the chart's axis, so the mark shows without the tooltip.
-        let mark = record
-            .mark(result)
+        let mark = labels::mark(result)
             .map(|mark| format!(" ({mark})"))
             .unwrap_or_default();
         let mut extra = vec![plain(&format!("CPU: {}", record.machine.cpu))];
-        if record.kind(&result.runtime) == RuntimeKind::Simulated {
+        if result.runtime.is_simulated() {
             extra.push(format!("{NOT_HARDWARE}."));
         }
         extra.extend(cautions.iter().chain(&result.notes).map(|line| plain(line)));
@@ -51,7 +48,7 @@ pub(super) fn github(record: &Record) -> Result<String> {
         entries.push(json!({
             "name": name, "unit": format!("ns/op{mark}"), "value": median_ns, "extra": extra,
         }));
-        entries.extend(result.ratio.map(|ratio| {
+        entries.extend(result.pairing.ratio.map(|ratio| {
             json!({
                 "name": format!("{name} ratio"),
                 "unit": format!("times native{mark}"),
@@ -67,5 +64,5 @@ pub(super) fn github(record: &Record) -> Result<String> {
 fn timed(record: &Record) -> impl Iterator<Item = (&Measurement, f64)> {
     record
         .measured()
-        .filter_map(|result| Some((result, result.median_ns?)))
+        .filter_map(|result| Some((result, result.times.median_ns?)))
 }

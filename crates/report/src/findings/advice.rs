@@ -1,129 +1,150 @@
-//! Advice on what transitions cost. It rests on a hardware measurement or on an estimate, and never on
-//! a simulator's own price of a call.
+//! What would help. Advice rests on a hardware measurement or on an estimate, and never on a simulator's
+//! own price of a call.
 
-use sgx_bench_record::{Measurement, Role, RuntimeKind};
+use sgx_bench_estimate::{Part, Range};
 
-use super::results::Results;
-use crate::estimate::{Estimate, Part, Profile, Range};
+use crate::overview::ranked;
+use crate::rows::{Cause, Row, Rows};
 use crate::units;
 
 /// The share of an operation's other costs up to which its ECALL is cheap.
 const CHEAP: f64 = 0.05;
 
 /// The share from which saving most of an ECALL is worth a thread that spins.
-const WORTH_A_CORE: f64 = 0.10;
+pub const WORTH_A_CORE: f64 = 0.10;
 
-/// The share of a time from which one part dominates it.
-const DOMINANT: f64 = 0.5;
+/// From this ratio on, the loss of speculative store bypass is worth a sentence.
+const NOTABLE_BYPASS_RATIO: f64 = 1.2;
 
 /// What an ECALL of its own would add to an operation on hardware, as a share of its other costs.
 #[derive(Clone, Copy, Debug)]
-pub struct EcallShare(Range);
+pub struct EcallShare(pub Range);
 
 impl EcallShare {
     /// It is `None` for a runtime that is neither simulated nor hardware, and where a figure is missing.
-    pub fn of(results: Results, result: &Measurement) -> Option<Self> {
-        let ecalls = result.own_ecalls().filter(|ecalls| *ecalls > 0.0)?;
-        let (ecall_ns, total_ns) = match results.kind() {
-            RuntimeKind::Hardware => {
-                let empty = results.with_role(Role::EmptyEcall)?;
-                (
-                    Range::exactly(empty.time_ns()?),
-                    Range::exactly(result.time_ns()?),
-                )
-            }
-            _ => (
-                results.estimates.profile.ecall_ns()?,
-                results.estimate(result)?.total_ns(),
-            ),
-        };
-        // On hardware, what remains of a short operation can be lost in the noise of its ECALL.
-        let native_ns = results
-            .baseline_ns(result)
-            .filter(|_| !results.is_simulated());
-        let rest_ns =
-            |total: f64, ecall: f64| (total - ecalls * ecall).max(native_ns.unwrap_or(0.0));
-        let least_ns = Some(rest_ns(total_ns.low, ecall_ns.low)).filter(|ns| *ns > 0.0)?;
-        Some(Self(Range {
-            low: ecall_ns.low / rest_ns(total_ns.high, ecall_ns.high),
-            high: ecall_ns.high / least_ns,
-        }))
-    }
-
-    pub fn percent(self) -> String {
-        self.0.as_percent()
+    pub fn of(row: &Row) -> Option<Self> {
+        let (total_ns, ecalls_ns, one_ns) =
+            (row.costs()?.total_ns(), row.ecalls_ns(), row.ecall_ns?);
+        let rest_ns = Range::new(total_ns.low - ecalls_ns.low, total_ns.high - ecalls_ns.high);
+        let share = Range::new(one_ns.low / rest_ns.high, one_ns.high / rest_ns.low);
+        (ecalls_ns.high > 0.0 && rest_ns.low > 0.0).then_some(Self(share))
     }
 
     /// How many operations must share an ECALL for it to add at most 5%, over the whole range.
-    pub fn batch(self) -> u64 {
-        (self.0.high / CHEAP).ceil() as u64
-    }
-
-    /// Whether to batch, and whether switchless calls pay.
-    pub(super) fn remedy(self) -> String {
-        let limit = Range::exactly(CHEAP).as_percent();
-        let switchless = match self.0 {
-            share if share.low >= WORTH_A_CORE => "would pay",
-            share if share.high >= WORTH_A_CORE => "may pay",
-            _ => "would not pay",
-        };
-        match self.batch() {
-            ..=1 => "It needs neither batching nor switchless calls.".to_owned(),
+    pub fn remedy(self) -> String {
+        let batch = (self.0.high / CHEAP).ceil();
+        // The range supports one digit.
+        let step = 10f64.powf(batch.log10().floor());
+        match (batch / step).ceil() * step {
+            ..=1.0 => "That needs no batching.".to_owned(),
             batch => format!(
-                "Batches of {batch} bring that under {limit}, and switchless calls {switchless}."
+                "With {} operations in each ECALL, it adds under 5%.",
+                units::significant(batch, 1)
             ),
         }
     }
 }
 
-/// Which part of an estimate is the largest, as a clause.
-pub(super) fn largest_part(estimate: &Estimate) -> Option<String> {
-    let parts = estimate.parts_ns.iter();
-    let (part, time_ns) = parts.max_by(|a, b| a.1.middle().total_cmp(&b.1.middle()))?;
-    let total_ns = estimate.total_ns();
-    let others_at_most_ns = total_ns.high - time_ns.high;
-    let known = if estimate.is_lower_bound() {
-        " known"
-    } else {
-        ""
-    };
-    let is_certain = time_ns.low / (time_ns.low + others_at_most_ns) >= DOMINANT;
-    let doubt = if is_certain { "" } else { " probably" };
-    Some(format!("the largest{known} part is{doubt} {}", part.name()))
+/// A paragraph for each of the `most` user's benchmarks that SGX slows most, if there is anything to say.
+pub(crate) fn for_user_code(rows: &Rows, most: usize) -> Vec<String> {
+    let paragraphs = ranked(rows, true).into_iter().filter_map(|line| {
+        let row = *line
+            .rows
+            .iter()
+            .find(|row| row.costs().is_some())
+            .unwrap_or(&line.rows[0]);
+        let no_figure = row
+            .no_figure
+            .iter()
+            .map(|why| format!("It has no estimate. {} {}", why.reason, why.command));
+        let second = rows
+            .per_ecall(row)
+            .filter(|second| second.cause() == Some(Cause::Ecalls));
+        let second = second
+            .and_then(EcallShare::of)
+            .map(|share| format!("An ECALL for each call would cost more. {}", share.remedy()));
+        let sentences: Vec<String> = no_figure
+            .chain(on_largest_cost(row))
+            .chain(row.named())
+            .chain(row.gaps())
+            .chain(on_paging(row))
+            .collect();
+        // The second answer alone is not worth a paragraph, since it holds for every short operation.
+        let all = || {
+            sentences
+                .iter()
+                .cloned()
+                .chain(second)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        (!sentences.is_empty()).then(|| format!("{}: {}", line.name, all()))
+    });
+    paragraphs.take(most).collect()
 }
 
-/// Up to which length of operation switchless ECALLs pay.
-pub fn switchless(results: Results) -> Option<String> {
-    let [empty, measured] =
-        [Role::EmptyEcall, Role::SwitchlessEcall].map(|role| results.with_role(role));
-    if results.is_simulated() && empty.or(measured).is_some() {
-        let client = Profile::client();
-        let (plain, switchless) = (client.ecall_ns()?, client.switchless_ecall_ns()?);
-        let saved = Range {
-            low: plain.low - switchless.high,
-            high: plain.high - switchless.low,
-        };
-        return Some(format!(
-            "On SGX1 hardware a switchless ECALL takes an estimated {} in place of {}, which pays for operations shorter than {}. No price is published for a server.",
-            switchless.as_time(),
-            plain.as_time(),
-            (saved * WORTH_A_CORE.recip()).as_time(),
-        ));
-    }
-    let saved_ns = empty?.time_ns()? - measured?.time_ns()?;
-    (results.kind() == RuntimeKind::Hardware).then(|| match saved_ns > 0.0 {
-        true => format!(
-            "A switchless ECALL saves {}, which pays for operations under about {}.",
-            units::time(saved_ns),
-            Range::exactly(saved_ns / WORTH_A_CORE).as_time()
+fn on_largest_cost(row: &Row) -> Option<String> {
+    let (counts, bypass_ratio) = (&row.result.counts, row.result.times.store_bypass_ratio);
+    let bypass = |ratio: f64| {
+        format!(
+            "An enclave turns off a CPU optimisation, speculative store bypass. That alone makes this code \
+             {} here. Unrolling a loop that loads what it has just stored can avoid it.",
+            units::slower((ratio - 1.0).into())
+        )
+    };
+    let Some(cause) = row.cause() else {
+        // On hardware only the transitions are told from the rest.
+        return bypass_ratio
+            .filter(|ratio| *ratio >= NOTABLE_BYPASS_RATIO && row.split.is_some())
+            .map(bypass);
+    };
+    let working_set = || units::bytes(row.result.memory.working_set_bytes.unwrap_or(0));
+    Some(match cause {
+        Cause::Ecalls => {
+            let share = EcallShare::of(row)?;
+            let pays = if share.0.low >= WORTH_A_CORE {
+                " Switchless calls would pay too."
+            } else {
+                ""
+            };
+            format!(
+                "On hardware an ECALL of its own makes it an estimated {}. {}{pays}",
+                units::slower(share.0),
+                share.remedy()
+            )
+        }
+        Cause::Ocalls => {
+            "OCALLs cost most, so make fewer: cache what they return, or buffer what they write."
+                .to_owned()
+        }
+        Cause::Added(Part::StoreBypass) => bypass(bypass_ratio?),
+        Cause::Added(Part::Copies) => match counts.bytes_may_cross.filter(|bytes| *bytes > 0.0) {
+            Some(bytes) => format!(
+                "Copying its {} into the enclave would cost most. Declare what crosses with `input` and `output`.",
+                units::bytes(bytes as u64)
+            ),
+            None => format!(
+                "Copying {} across the boundary costs most, so send less, or keep the data inside.",
+                units::bytes((counts.bytes_in? + counts.bytes_out?) as u64)
+            ),
+        },
+        Cause::Added(Part::Paging) => format!(
+            "EPC faults cost most, so shrink its working set of {}.",
+            working_set()
         ),
-        false => "A switchless ECALL is no faster than a plain one here.".to_owned(),
+        Cause::Added(Part::EncryptedMemory) => format!(
+            "Its working set of {} outgrows the cache, and each miss is decrypted. Less memory, or access in order, costs less.",
+            working_set()
+        ),
+        Cause::Added(part) => format!("The largest cost is {}.", part.name()),
+        _ => row.saving()?.1,
     })
 }
 
-/// What transitions and copies would add on hardware, as a share of a simulated result's native time.
-pub fn boundary_share(results: Results, result: &Measurement) -> Option<Range> {
-    let estimate = results.estimate(result)?;
-    let added_ns = estimate.part_ns(Part::Transitions) + estimate.part_ns(Part::Copies);
-    Some(added_ns * estimate.native_ns?.recip())
+fn on_paging(row: &Row) -> Option<String> {
+    let is_priced = row.estimate.as_ref()?.part_ns(Part::Paging).high > 0.0;
+    (row.result.memory.faults? > 0.0 && !is_priced).then(|| {
+        "It would not fault in a server's EPC; for a small EPC, use `estimate --on client`."
+            .to_owned()
+    })
 }

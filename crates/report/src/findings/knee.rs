@@ -1,7 +1,9 @@
 //! Finds where a page-touch sweep turns expensive, from its times alone.
 
+use sgx_bench_record::{Access, Measurement, Record, Role};
+
+use crate::rows::usage::paired_native_ns;
 use crate::units;
-use sgx_bench_record::{Measurement, Record, Role, RuntimeKind};
 
 /// The least rise of the ratio to native that is a knee. Where a buffer lies moves it far less.
 const KNEE: f64 = 3.0;
@@ -38,9 +40,11 @@ impl Point {
 }
 
 /// Whether a sweep is one in which a knee is looked for.
-pub fn applies_to(record: &Record, result: &Measurement) -> bool {
-    matches!(result.role(), Role::SequentialAccess | Role::RandomAccess)
-        && record.kind(&result.runtime) != RuntimeKind::Native
+pub fn applies_to(result: &Measurement) -> bool {
+    matches!(
+        result.role(),
+        Role::Access(Access::Sequential | Access::Random)
+    ) && !result.runtime.is_native()
 }
 
 /// What a sweep shows.
@@ -79,7 +83,7 @@ pub fn find(record: &Record, sweep: &[&Measurement]) -> Outcome {
         .machine
         .epc_bytes
         .is_none_or(|epc| above.size_bytes > epc / WELL_WITHIN_EPC);
-    let is_epc = emulated || (record.kind(&sweep[0].runtime) == RuntimeKind::Hardware && near_epc);
+    let is_epc = emulated || (sweep[0].runtime.is_hardware() && near_epc);
     Outcome::Knee(Knee {
         below,
         above,
@@ -88,20 +92,10 @@ pub fn find(record: &Record, sweep: &[&Measurement]) -> Outcome {
 }
 
 fn point(record: &Record, result: &Measurement) -> Option<Point> {
-    let (size_bytes, time_ns) = (result.sized()?.0, result.time_ns()?);
-    let native_row = || {
-        record
-            .find(&format!("{}/native/{size_bytes}", result.stem()))?
-            .time_ns()
-    };
-    let native_ns = result
-        .ratio
-        .map(|ratio| time_ns / ratio.value)
-        .or_else(native_row);
     Some(Point {
-        size_bytes,
-        time_ns,
-        native_ns,
+        size_bytes: result.benchmark.size?,
+        time_ns: result.time_ns()?,
+        native_ns: paired_native_ns(record, result),
     })
 }
 

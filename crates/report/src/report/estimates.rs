@@ -3,116 +3,95 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use sgx_bench_record::Measurement;
-use sgx_bench_text::group::grouped;
+use sgx_bench_estimate::{Estimate, Part, Profile};
+use sgx_bench_record::USER_FAMILY;
 
 use super::html::{Section, breakable};
 use super::run::Run;
-use crate::estimate::{Estimate, Estimates, OWN_FAMILY, Part, Profile};
-use crate::units::{self, or_dash};
+use crate::document;
+use crate::estimates::{ESTIMATES, basis, by_family, hardware, remarks, without_figure};
+use crate::rows::{Footnotes, Rows, figure, parts_in_words};
+use crate::units;
 
-/// From the palette of Okabe and Ito, which readers with a colour deficiency can tell apart.
+/// For each [`Part`] in its order. The strong ones are from the palette of Okabe and Ito, which readers
+/// with a colour deficiency can tell apart.
+const COLOURS: [&str; 15] = [
+    "#c4cad1", "#e8ebee", "#e69f00", "#0072b2", "#56b4e9", "#d55e00", "#009e73", "#cc79a7",
+    "#30363d", "#f0e442", "#7a6400", "#a03d80", "#8fd3bd", "#7d8590", "#16456b",
+];
+
 fn colour(part: Part) -> &'static str {
-    match part {
-        Part::Work => "#c4cad1",
-        Part::StoreBypass => "#e69f00",
-        Part::Transitions => "#0072b2",
-        Part::Copies => "#56b4e9",
-        Part::Paging => "#d55e00",
-        Part::EncryptedMemory => "#009e73",
-        Part::Creation => "#cc79a7",
-        Part::Instructions => "#30363d",
-    }
+    COLOURS[part as usize % COLOURS.len()]
 }
 
 pub(super) fn section(runs: &[&Run]) -> Option<Section> {
-    let bodies: Vec<Markup> = runs.iter().filter_map(|run| of_run(run)).collect();
-    (!bodies.is_empty()).then(|| Section {
-        anchor: "estimates",
-        title: "Estimates for hardware",
-        body: html! {
-            p {
-                "These are not measurements. Each is the simulated work, without the simulator's own "
-                "costs, plus the operation's counts at prices that others published. ~ marks an "
-                "estimate, and ≥ a lower bound, which leaves out a cost that is not known. A bar shows "
-                "each part's share, taken at the middle of its range."
-            }
-            @for body in bodies { (body) }
-        },
+    Section::of_each("estimates", "Estimates for hardware", runs, |run| {
+        let server = &run.rows;
+        server
+            .all
+            .iter()
+            .find(|row| row.estimate.is_some() || row.no_figure.is_some())?;
+        let client = Rows::new(run.record, Profile::client());
+        Some(html! {
+            p { (ESTIMATES) " A bar shows each part's share, taken at the middle of its range." }
+            h3 { "On " (hardware(server)) }
+            (on_profile(server))
+            details { summary { "On " (hardware(&client)) } (on_profile(&client)) }
+            p.note { "For prices from a machine of your own, run " code { "sgx-bench estimate RECORD --on HW_RECORD" } "." }
+        })
     })
 }
 
-fn of_run(run: &Run) -> Option<Markup> {
-    let server = &run.estimates;
-    if server.is_empty() {
-        return None;
-    }
-    let client = Estimates::new(run.record, Profile::client());
-    Some(html! {
-        h3 { (run.numbered(&format!("On {}", server.hardware()))) }
-        (on_profile(server))
-        details {
-            summary { (run.numbered(&format!("On {}", client.hardware()))) }
-            (on_profile(&client))
-        }
-        p.note {
-            (server.speed_caveat()) " For prices from a machine of your own, run "
-            code { "sgx-bench estimate RECORD --on HW_RECORD" } "."
-        }
-    })
-}
-
-fn on_profile(estimates: &Estimates) -> Markup {
-    let remarks = estimates.remarks();
-    let figures = || estimates.figures();
-    let families = grouped(figures().map(|figure| (figure.0.family_name(), figure)));
-    let parts: BTreeSet<Part> = figures()
-        .flat_map(|(_, estimate)| estimate.parts_ns.keys().copied())
+fn on_profile(rows: &Rows) -> Markup {
+    let estimates = rows.all.iter().filter_map(|row| row.estimate.as_ref());
+    let parts: BTreeSet<&Part> = estimates
+        .flat_map(|estimate| estimate.parts_ns.keys())
         .collect();
-    let refusals = grouped(estimates.without_figure().map(|(id, why)| (why, id)));
+    let mut footnotes = Footnotes::default();
     html! {
         ul.legend { @for part in parts {
             li {
-                svg width="11" height="11" aria-hidden="true" { rect width="11" height="11" fill=(colour(part)) {} }
+                svg width="11" height="11" aria-hidden="true" { rect width="11" height="11" fill=(colour(*part)) {} }
                 " " (part.name())
             }
         } }
-        @for (place, (family, figures)) in families.iter().enumerate() {
+        @for (place, (family, members)) in by_family(rows).iter().enumerate() {
             details open[place == 0] {
                 summary {
-                    @if *family == OWN_FAMILY { "Your benchmarks" } @else { (family) }
-                    " (" (figures.len()) ")"
+                    @if *family == USER_FAMILY { "Your benchmarks" } @else { (family) }
+                    " (" (members.len()) ")"
                 }
-                div.rows { @for (result, estimate) in figures { (row(result, estimate, &remarks)) } }
+                div.rows { @for (row, estimate) in members {
+                    (bar(&footnotes.refer(&row.result.id, remarks(row)), estimate))
+                } }
             }
         }
-        @for (number, remark) in (1..).zip(&remarks) { p.note { "*" (number) " " (remark) } }
-        @for (why, ids) in refusals {
-            p.note { "No figure for " (ids.join(", ")) ". " (why.reason) " " code { (why.command) } }
-        }
-        p.note { "Prices: " (estimates.profile.sources().join("; ")) "." }
+        (document::html(&[footnotes.blocks, without_figure(rows), basis(rows)].concat()))
     }
 }
 
-fn row(result: &Measurement, estimate: &Estimate, remarks: &[String]) -> Markup {
+pub(super) fn bar(name: &str, estimate: &Estimate) -> Markup {
     let total_ns = estimate.total_ns().middle();
-    let words = |part: Part| format!("{} {}", part.name(), estimate.part_ns(part).as_time());
+    let words = |part: Part| {
+        format!(
+            "{} {}",
+            part.name(),
+            units::time_range(estimate.part_ns(part))
+        )
+    };
     let bars = estimate.parts_ns.iter().scan(0.0, |end, (&part, time_ns)| {
         let (start, width) = (*end, time_ns.middle() / total_ns * 100.0);
         *end += width;
         Some((part, format!("{start:.2}%"), format!("{width:.2}%")))
     });
-
     html! {
         div.row {
-            span.name { (breakable(&result.id)) (estimate.references(remarks)) }
+            span.name { (breakable(name)) }
             svg.strip aria-hidden="true" { @for (part, x, width) in bars {
                 rect x=(x) width=(width) y="20%" height="60%" fill=(colour(part)) { title { (words(part)) } }
             } }
-            span.figure { i { "est. " (estimate.figure()) } }
+            span.figure { i { "est. " (figure(estimate)) } }
         }
-        p.note.parts {
-            "Simulated: " (or_dash(result.time_ns(), units::time)) ". Estimated: " (estimate.parts_in_words()) "."
-        }
+        p.note.parts { (parts_in_words(estimate)) }
     }
 }

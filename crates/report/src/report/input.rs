@@ -7,7 +7,7 @@ use sgx_bench_series::histogram::{Histogram, Unit};
 use sgx_bench_series::trend::Trend;
 use sgx_bench_series::{FileKind, MAX_FILE_BYTES};
 
-use crate::labels::Labels;
+use crate::labels;
 use sgx_bench_record::Record;
 use sgx_bench_text::{plain, read_text};
 
@@ -64,7 +64,7 @@ impl Inputs {
         let text = read_text(path, MAX_FILE_BYTES)?;
         match Record::parse(&text) {
             Ok(record) => {
-                warnings = record.cautions();
+                warnings = labels::cautions(&record);
                 keep(&mut self.records, path, name, record);
             }
             // The numbers in a damaged record must not be read as a series.

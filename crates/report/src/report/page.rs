@@ -7,8 +7,8 @@ use sgx_bench_series::trend::Trend;
 use super::html::{Section, warnings};
 use super::input::Named;
 use super::run::{self, Run};
-use super::{estimates, findings, latency, ratios, setup, soak, split, sweeps, tables};
-use crate::labels::Labels;
+use super::{estimates, latency, overview, ratios, setup, soak, split, sweeps, tables};
+use crate::labels;
 use sgx_bench_record::Status;
 use sgx_bench_text::group::{distinct, grouped};
 use sgx_bench_text::plain;
@@ -26,7 +26,8 @@ pub(super) fn render(
     let all: Vec<&Run> = runs.iter().collect();
     let charted = run::charted(runs);
     let sections: Vec<Section> = [
-        findings_section(&charted),
+        overview::section(&charted),
+        overview::findings(&charted),
         estimates::section(&charted),
         ratios::overhead(&charted),
         ratios::libraries(&charted),
@@ -70,18 +71,6 @@ pub(super) fn render(
     plain(&page.into_string()) + "\n"
 }
 
-fn findings_section(charted: &[&Run]) -> Option<Section> {
-    let cards: Vec<Markup> = charted
-        .iter()
-        .flat_map(|run| findings::cards(run))
-        .collect();
-    (!cards.is_empty()).then(|| Section {
-        anchor: "findings",
-        title: "Findings",
-        body: html! { div.cards { @for card in cards { (card) } } },
-    })
-}
-
 fn sources(runs: &[Run], charted: &[&Run]) -> Markup {
     html! {
         @if runs.len() > charted.len() {
@@ -94,7 +83,7 @@ fn sources(runs: &[Run], charted: &[&Run]) -> Markup {
             p.source {
                 (run.title())
                 @if let Some(started) = &run.record.started { " · " (started) }
-                @if run.record.quick { " · quick run" }
+                " · " (labels::run(run.record)[1])
                 @if let Some(link) = &run.criterion_link { " · " a href=(link) { "Criterion's pages" } }
             }
         }
@@ -103,14 +92,14 @@ fn sources(runs: &[Run], charted: &[&Run]) -> Markup {
 
 /// What must be seen before any figure. Records that share a caution share its line.
 fn cautions(runs: &[Run]) -> Vec<String> {
-    let mut lines = distinct(runs.iter().flat_map(|run| run.record.disclaimers()));
+    let mut lines = distinct(runs.iter().flat_map(|run| labels::disclaimers(run.record)));
     let cautions = runs.iter().flat_map(|run| {
         let record = run.record;
         let failed = record
             .results
             .iter()
             .any(|result| result.status == Status::Failed);
-        let mut cautions = record.cautions();
+        let mut cautions = labels::cautions(record);
         if runs.len() > run::MOST_CHARTED && !cautions.is_empty() {
             // Each noisy control has its own figure, and so would have its own line.
             cautions = vec!["Incomplete or noisy: see the end of the page.".to_owned()];

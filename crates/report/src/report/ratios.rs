@@ -1,41 +1,32 @@
 //! The sections of paired ratios: a runtime over native, and one library over another.
 
 use maud::html;
+use sgx_bench_record::{Role, USER_FAMILY};
+use sgx_bench_text::group::{distinct, grouped};
 
 use super::chart::{Interval, intervals};
 use super::html::{Section, marked, notes};
 use super::run::{Run, measured};
-use crate::estimate::{Estimate, OWN_FAMILY};
 use crate::findings::Topic;
+use crate::findings::versus::{Pairing, pairings};
+use crate::rows::Row;
 use crate::units;
-use crate::versus::pairings;
-use sgx_bench_record::{Measurement, Ratio, Role, RuntimeKind};
-use sgx_bench_text::group::{distinct, grouped};
 
-/// A ratio, and the result that it belongs to.
-struct Entry<'a> {
-    run: &'a Run<'a>,
-    result: &'a Measurement,
-    name: String,
-    ratio: Ratio,
-    estimate: Option<&'a Estimate>,
-}
+type Entry<'a> = (&'a Run<'a>, &'a Row<'a>);
 
 pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
-    let entries = measured(runs)
-        .filter(|(_, result)| result.role() != Role::Control)
-        .filter_map(|(run, result)| {
-            let entry = Entry {
-                run,
-                result,
-                name: units::readable_id(result),
-                ratio: result.ratio?,
-                estimate: run.estimates.of(result),
-            };
-            Some((result.family_name(), entry))
-        });
-    let mut families = grouped(entries);
-    families.sort_by_key(|(family, _)| *family != OWN_FAMILY);
+    let paired = measured(runs).filter(|(_, row)| {
+        row.result.role() != Role::Control && row.result.pairing.ratio.is_some()
+    });
+    let mut families = grouped(paired.map(|entry| (&*entry.1.result.benchmark.family, entry)));
+    families.sort_by_key(|(family, _)| *family != USER_FAMILY);
+    let mark = |(run, row): Entry, style| {
+        Interval::of(
+            marked(run, &units::readable_id(row.result), row.result),
+            row,
+            style,
+        )
+    };
     (!families.is_empty()).then(|| Section {
         anchor: "overhead",
         title: "Overhead over native",
@@ -43,15 +34,15 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
             p {
                 "Each benchmark's time over its native baseline's, measured in pairs, with the 95% interval. "
                 "The interval comes from the rounds. In a record without rounds, it covers only one process. A hollow marker is a simulated figure."
-                @if runs.iter().any(|run| run.estimates.legend().is_some()) {
+                @if runs.iter().any(|run| run.rows.estimate_legend().is_some()) {
                     " The dashed band and \"est.\" give its " a href="#estimates" { "estimate for hardware" } ", which is not a measurement."
                 }
             }
             @for (family, entries) in &families {
                 details open {
                     summary { (family) }
-                    (intervals("time over native's", &rows(runs, entries)))
-                    (notes(entries.iter().map(|entry| (entry.run.record, entry.result))))
+                    (intervals("time over native's", &marks(runs, entries, mark)))
+                    (notes(entries.iter().map(|(_, row)| *row)))
                 }
             }
         },
@@ -60,22 +51,22 @@ pub(super) fn overhead(runs: &[&Run]) -> Option<Section> {
 
 pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
     let entries = runs.iter().flat_map(|&run| {
-        pairings(run.record).map(move |pair| {
-            let entry = Entry {
-                run,
-                result: pair.result,
-                name: pair.name(),
-                ratio: pair.ratio,
-                estimate: None,
-            };
-            let names = [pair.variant, pair.other_variant];
-            (
-                names.map(|variant| variant_name(run.topics, variant)),
-                entry,
-            )
+        pairings(run.record).filter_map(move |pair| {
+            let names =
+                [pair.variant, pair.other_variant].map(|variant| variant_name(run.topics, variant));
+            Some((names, (run, run.rows.get(&pair.result.id)?)))
         })
     });
     let comparisons = grouped(entries);
+    let mark = |(run, row): Entry, style| {
+        let pair = Pairing::of(row.result)?;
+        Some(Interval::new(
+            marked(run, &pair.name(), row.result),
+            pair.ratio,
+            row,
+            style,
+        ))
+    };
     (!comparisons.is_empty()).then(|| Section {
         anchor: "libraries",
         title: "Libraries compared",
@@ -85,7 +76,7 @@ pub(super) fn libraries(runs: &[&Run]) -> Option<Section> {
                 "The two were paired with each other in one runtime. Below 1, " (name) " is faster. "
                 "Above 1, " (other) " is faster."
             }
-            (intervals(&format!("{name}'s time over {other}'s"), &rows(runs, entries)))
+            (intervals(&format!("{name}'s time over {other}'s"), &marks(runs, entries, mark)))
         } },
     })
 }
@@ -102,31 +93,22 @@ fn variant_name<'a>(topics: &[Topic], variant: &'a str) -> &'a str {
 }
 
 /// Puts the rows of one benchmark together, and gives each runtime of each record a style.
-fn rows<'a>(runs: &[&Run], entries: &[Entry<'a>]) -> Vec<Interval<'a>> {
-    let sources = distinct(measured(runs).map(|(run, result)| (run.number, &result.runtime)));
-    grouped(entries.iter().map(|entry| (entry.result.stem(), entry)))
-        .into_iter()
-        .flat_map(|(_, mut entries)| {
-            entries.sort_by_key(|entry| entry.result.sized().map(|(size, _)| size));
-            entries
-        })
-        .map(
-            |Entry {
-                 run,
-                 result,
-                 name,
-                 ratio,
-                 estimate,
-             }| Interval {
-                estimate: *estimate,
-                name: marked(run, name, result),
-                ratio: *ratio,
-                style: sources
-                    .iter()
-                    .position(|source| *source == (run.number, &result.runtime))
-                    .unwrap_or(0),
-                simulated: run.record.kind(&result.runtime) == RuntimeKind::Simulated,
-            },
-        )
-        .collect()
+fn marks(
+    runs: &[&Run],
+    entries: &[Entry],
+    mark: impl Fn(Entry, usize) -> Option<Interval>,
+) -> Vec<Interval> {
+    let sources = distinct(measured(runs).map(|(run, row)| (run.number, &row.result.runtime)));
+    let by_benchmark = grouped(entries.iter().map(|&entry| (entry.1.result.name(), entry)));
+    let ordered = by_benchmark.into_iter().flat_map(|(_, mut entries)| {
+        entries.sort_by_key(|(_, row)| row.result.benchmark.size);
+        entries
+    });
+    let marks = ordered.filter_map(|(run, row)| {
+        let style = sources
+            .iter()
+            .position(|source| *source == (run.number, &row.result.runtime))?;
+        mark((run, row), style)
+    });
+    marks.collect()
 }

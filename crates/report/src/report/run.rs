@@ -1,6 +1,6 @@
 //! A record as the page knows it, and the choice of those that the charts show.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -8,9 +8,9 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::input::file_name;
-use crate::estimate::Estimates;
 use crate::findings::Topic;
-use sgx_bench_record::{Measurement, Record};
+use crate::rows::{Row, Rows};
+use sgx_bench_record::Record;
 use sgx_bench_text::atomic::folder_of;
 
 /// The most records that one chart can show and stay legible.
@@ -25,7 +25,7 @@ const ESCAPED_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC
 pub(super) struct Run<'a> {
     pub record: &'a Record,
     pub topics: &'a [Topic],
-    pub estimates: Estimates<'a>,
+    pub rows: Rows<'a>,
     /// Its place among the records of the page, from 1; none when it is alone.
     pub number: Option<usize>,
     pub file_name: String,
@@ -39,7 +39,7 @@ impl<'a> Run<'a> {
         Self {
             record,
             topics,
-            estimates: Estimates::on_server(record),
+            rows: Rows::on_server(record),
             number: None,
             file_name: file_name(path),
             criterion_link: criterion_link(record, path, page),
@@ -68,21 +68,21 @@ fn criterion_link(record: &Record, record_path: &Path, page: &Path) -> Option<St
 
 /// The records to chart: the last of each set-up, and then the last of the others.
 pub(super) fn charted<'a>(runs: &'a [Run<'a>]) -> Vec<&'a Run<'a>> {
-    let mut setups = HashSet::new();
+    let mut setups = BTreeSet::new();
     let (mut chosen, repeats): (Vec<&Run>, Vec<&Run>) = runs
         .iter()
         .rev()
-        .partition(|run| setups.insert((&run.record.machine.cpu, run.record.runtime_names())));
+        .partition(|run| setups.insert((&run.record.machine.cpu, run.record.runtimes_used())));
     chosen.extend(repeats);
     chosen.truncate(MOST_CHARTED);
     chosen.sort_by_key(|run| run.number);
     chosen
 }
 
-/// Every measured result of `runs`, with its run.
+/// Every measured row of `runs`, with its run.
 pub(super) fn measured<'a>(
     runs: &[&'a Run<'a>],
-) -> impl Iterator<Item = (&'a Run<'a>, &'a Measurement)> {
+) -> impl Iterator<Item = (&'a Run<'a>, &'a Row<'a>)> {
     runs.iter()
-        .flat_map(|&run| run.record.measured().map(move |result| (run, result)))
+        .flat_map(|&run| run.rows.measured().map(move |row| (run, row)))
 }

@@ -4,10 +4,9 @@ use maud::{Markup, html};
 
 use super::html::{Section, facts, warnings};
 use super::run::Run;
-use super::{findings, tables};
-use crate::labels::Labels;
-use crate::units;
-use sgx_bench_record::Status;
+use super::tables;
+use crate::details::{self, Room};
+use crate::{document, findings, labels, units};
 
 pub(super) fn section(runs: &[Run], charted: &[&Run]) -> Option<Section> {
     (!runs.is_empty()).then(|| Section {
@@ -36,19 +35,13 @@ fn record(run: &Run, is_charted: bool) -> Markup {
         .clock_ns
         .map(|ns| ("reading the clock".to_owned(), units::time(ns)));
     html! {
-        (warnings(&[record.disclaimers(), record.cautions(), record.warnings.clone()].concat()))
+        (warnings(&[labels::disclaimers(record), labels::cautions(record), record.warnings.clone()].concat()))
         @if let Some(link) = &run.criterion_link { p { a href=(link) { "Criterion's pages" } } }
-        @if !is_charted { div.cards { @for card in findings::cards(run) { (card) } } }
-        @for (status, title) in [(Status::Failed, "Failed"), (Status::Skipped, "Skipped")] {
-            @let reasons = record.reasons(status);
-            @if !reasons.is_empty() {
-                h3 { (title) }
-                ul { @for (reason, ids) in reasons { li { b { (ids.join(", ")) } ": " (reason) } } }
-            }
-        }
+        @if !is_charted { (document::html(&findings::blocks(&run.rows, run.topics))) }
+        (document::html(&details::unmeasured(&run.rows)))
         h3 { "Set-up" }
         (facts(started.into_iter().chain(crate::facts::facts(record)).chain(clock)))
-        details { summary { "Every result, per operation" } (tables::results(run)) }
+        details { summary { "Every result, per operation" } (document::html(&details::blocks(&run.rows, Room::Page))) }
         @if let Some(tails) = tables::tails_table(&[run]).filter(|_| !is_charted) {
             details { summary { "Tails" } (tails) }
         }

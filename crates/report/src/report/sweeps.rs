@@ -6,9 +6,9 @@ use super::chart::{Axis, Plot, Rule, STYLES, Series, Shape};
 use super::html::{Section, notes};
 use super::run::{Run, measured};
 use crate::findings::knee;
-use crate::labels::Labels;
+use crate::labels;
 use crate::units;
-use sgx_bench_record::{Measurement, Role, RuntimeKind, SizeUnit};
+use sgx_bench_record::{Measurement, Role, SizeUnit};
 use sgx_bench_text::group::{distinct, grouped};
 
 /// One benchmark in one runtime of one record, by rising size. Never empty.
@@ -18,9 +18,10 @@ struct Sweep<'a> {
 }
 
 pub(super) fn section(runs: &[&Run]) -> Option<Section> {
-    let sized = measured(runs).filter(|(_, result)| size(result) > 0 && value(result).is_some());
+    let results = measured(runs).map(|(run, row)| (run, row.result));
+    let sized = results.filter(|(_, result)| size(result) > 0 && value(result).is_some());
     let mut figures = Vec::new();
-    for (stem, results) in grouped(sized.map(|(run, result)| (result.stem(), (run, result)))) {
+    for (name, results) in grouped(sized.map(|(run, result)| (result.name(), (run, result)))) {
         let by_source = results
             .into_iter()
             .map(|(run, result)| ((run.number, &result.runtime), (run, result)));
@@ -39,7 +40,7 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
         figures.extend(
             sweeps
                 .chunks(STYLES)
-                .filter_map(|sweeps| figure(stem, sweeps)),
+                .filter_map(|sweeps| figure(name, sweeps)),
         );
     }
     (!figures.is_empty()).then(|| Section {
@@ -53,7 +54,7 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
 }
 
 fn size(result: &Measurement) -> u64 {
-    result.sized().map_or(0, |(size, _)| size)
+    result.benchmark.size.unwrap_or(0)
 }
 
 /// What the chart of a sweep shows. A batch saves a few percent, which drift would hide in its times.
@@ -61,11 +62,11 @@ fn value(result: &Measurement) -> Option<f64> {
     match result.sized()?.1 {
         SizeUnit::Bytes | SizeUnit::Items => result.time_ns(),
         SizeUnit::Threads => units::operations_per_second(result),
-        SizeUnit::Operations => result.ratio.map(|ratio| ratio.value),
+        SizeUnit::Operations => result.pairing.ratio.map(|ratio| ratio.value),
     }
 }
 
-fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
+fn figure(name: &str, sweeps: &[Sweep]) -> Option<Markup> {
     let results = || {
         sweeps
             .iter()
@@ -112,7 +113,7 @@ fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
     };
     let rules = distinct(sweeps.iter().filter_map(Sweep::epc));
     let plot = Plot {
-        title: stem.to_owned(),
+        title: name.to_owned(),
         x,
         y,
         series,
@@ -125,7 +126,7 @@ fn figure(stem: &str, sweeps: &[Sweep]) -> Option<Markup> {
             .collect(),
         footer: html! {
             @for knee in sweeps.iter().filter_map(Sweep::knee) { p.note { (knee) } }
-            (notes(sweeps.iter().flat_map(|sweep| sweep.results.iter().map(|result| (sweep.run.record, *result)))))
+            (notes(sweeps.iter().flat_map(|sweep| sweep.results.iter().filter_map(|result| sweep.run.rows.get(&result.id)))))
         },
     };
     Some(plot.render())
@@ -142,9 +143,9 @@ fn size_title(result: &Measurement) -> &'static str {
 impl Sweep<'_> {
     fn label(&self) -> String {
         let first = self.results[0];
-        self.run.numbered(&match self.run.record.mark(first) {
+        self.run.numbered(&match labels::mark(first) {
             Some(mark) => format!("{} ({mark})", first.runtime),
-            None => first.runtime.clone(),
+            None => first.runtime.to_string(),
         })
     }
 
@@ -157,7 +158,7 @@ impl Sweep<'_> {
                 .filter_map(|result| Some((size(result) as f64, value(result)?)))
                 .collect(),
             shape: Shape::Marked,
-            simulated: self.run.record.kind(&self.results[0].runtime) == RuntimeKind::Simulated,
+            simulated: self.results[0].runtime.is_simulated(),
         }
     }
 
@@ -165,8 +166,8 @@ impl Sweep<'_> {
     fn epc(&self) -> Option<(u64, String)> {
         let first = self.results[0];
         let (name, size_bytes) = match first.role() {
-            _ if first.is_emulated() => ("emulated EPC", first.emulated_epc_bytes?),
-            Role::SequentialAccess | Role::RandomAccess | Role::FirstTouch | Role::Creation => (
+            _ if first.is_emulated() => ("emulated EPC", first.memory.emulated_epc_bytes?),
+            Role::Access(_) | Role::Creation => (
                 "EPC",
                 self.run.record.machine.epc_bytes.filter(|size| *size > 0)?,
             ),
@@ -180,7 +181,7 @@ impl Sweep<'_> {
     }
 
     fn knee(&self) -> Option<String> {
-        knee::applies_to(self.run.record, self.results[0])
+        knee::applies_to(self.results[0])
             .then(|| knee::find(self.run.record, &self.results).in_words(&self.label()))?
     }
 }

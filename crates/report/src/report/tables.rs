@@ -1,12 +1,11 @@
-//! The tables: tails, the spread over many records, and every result of one.
+//! The tables of tails, and of the spread over many records.
 
 use maud::{Markup, html};
 
-use super::html::{Section, breakable, marked, notes, table, tag};
+use super::html::{Section, breakable, marked, table, tag};
 use super::run::{Run, measured};
-use crate::estimate::Estimate;
-use crate::figures::{self, Statistic};
-use crate::labels::Labels;
+use crate::labels;
+use crate::rows::Row;
 use crate::units::{self, or_dash};
 use sgx_bench_text::group::grouped;
 
@@ -23,8 +22,8 @@ pub(super) fn tails(runs: &[&Run]) -> Option<Section> {
 
 pub(super) fn tails_table(runs: &[&Run]) -> Option<Markup> {
     let rows: Vec<_> = measured(runs)
-        .filter_map(|(run, result)| {
-            let tails = result.tails?;
+        .filter_map(|(run, &Row { result, .. })| {
+            let tails = result.times.tails?;
             let mut cells = tails
                 .times_ns()
                 .map(|time| or_dash(time, units::time))
@@ -49,9 +48,9 @@ pub(super) fn tails_table(runs: &[&Run]) -> Option<Markup> {
 
 /// The extremes of each ratio. A mean over different machines would describe none of them.
 pub(super) fn spread(runs: &[&Run]) -> Option<Section> {
-    let ratios = measured(runs).filter_map(|(run, result)| {
-        let key = (result.id.as_str(), run.record.mark(result));
-        Some((key, (result.ratio?.value, run.number?)))
+    let ratios = measured(runs).filter_map(|(run, &Row { result, .. })| {
+        let key = (result.id.as_str(), labels::mark(result));
+        Some((key, (result.pairing.ratio?.value, run.number?)))
     });
     let rows: Vec<_> = grouped(ratios)
         .into_iter()
@@ -78,49 +77,4 @@ pub(super) fn spread(runs: &[&Run]) -> Option<Section> {
             rows,
         ),
     })
-}
-
-pub(super) fn results(run: &Run) -> Markup {
-    let has_faults = run.record.measured().any(|result| result.faults.is_some());
-    let time = format!("Time ({})", Statistic::of(run.record).in_words());
-    let mut header = vec![
-        "Benchmark",
-        &time,
-        "Ratio [95% interval]",
-        "Rate",
-        "ECALLs",
-        "OCALLs",
-    ];
-    header.extend(has_faults.then_some("Faults"));
-    let has_estimates = !run.estimates.is_empty();
-    if has_estimates {
-        header.insert(2, "Est. on SGX");
-    }
-    let rows = run.record.measured().map(|result| {
-        let mut cells = vec![
-            or_dash(result.time_ns(), units::time),
-            or_dash(result.ratio, units::ratio),
-            units::rate(result),
-        ];
-        if has_estimates {
-            cells.insert(1, or_dash(run.estimates.of(result), Estimate::figure));
-        }
-        let counts = [result.own_ecalls(), result.ocalls]
-            .into_iter()
-            .chain(has_faults.then_some(result.faults));
-        cells.extend(counts.map(|count| or_dash(count, units::count)));
-        (
-            html! {
-                (breakable(&result.id)) (tag(run.record.mark(result)))
-                @for word in figures::qualifiers(run.record, result) { (tag(Some(&word))) }
-            },
-            cells,
-        )
-    });
-    html! {
-        (table(&header, rows))
-        p.note { (figures::legend(run.record)) }
-        @for text in run.estimates.long_legend() { p.note { (text) } }
-        (notes(run.record.measured().map(|result| (run.record, result))))
-    }
 }

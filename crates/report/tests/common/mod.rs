@@ -8,8 +8,9 @@ mod planted;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sgx_bench_compare as compare;
 use sgx_bench_record::Record;
-use sgx_bench_report::{compare, report};
+use sgx_bench_report::report;
 use sgx_bench_series::soak::{Round, Setup, Writer};
 
 pub use planted::*;
@@ -120,4 +121,24 @@ pub fn save_soak_log(path: &Path, id: &str, creep: f64) -> PathBuf {
         log.append(id, &measured).unwrap();
     }
     path.to_owned()
+}
+
+pub trait Rendered {
+    fn text(&self, all: bool) -> String;
+    fn markdown(&self, all: bool) -> String;
+}
+
+impl Rendered for compare::Comparison<'_> {
+    fn text(&self, all: bool) -> String {
+        sgx_bench_report::comparison::text(self, all)
+    }
+
+    fn markdown(&self, all: bool) -> String {
+        sgx_bench_report::comparison::markdown(self, all)
+    }
+}
+
+/// The record as a command gets it from its file.
+pub fn reloaded(record: &Record) -> Record {
+    Record::parse(&serde_json::to_string(record).unwrap()).unwrap()
 }

@@ -1,5 +1,9 @@
 //! Records of planted values. None of these numbers was measured.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use serde_json::json;
 use sgx_bench_record::{Machine, Measurement, Ratio, Record, Round, Status, Tails, Versus};
 
 pub const MIB: u64 = 1 << 20;
@@ -21,58 +25,78 @@ pub fn record(results: Vec<Measurement>) -> Record {
     Record {
         format: 1,
         complete: true,
-        started: None,
-        quick: false,
         machine: Machine {
             cpu: "Planted CPU".into(),
             ..Machine::default()
         },
-        build: Default::default(),
-        runtimes: Vec::new(),
-        warnings: Vec::new(),
-        criterion_dir: None,
         results,
+        ..Record::default()
     }
 }
 
-/// A result whose id is `pattern` with the runtime in the place of `RT`.
+pub fn with(mut result: Measurement, change: impl FnOnce(&mut Measurement)) -> Measurement {
+    change(&mut result);
+    result
+}
+
+/// A result whose id is `pattern` with the runtime in the place of `RT`. Migration describes it as the
+/// suite's benchmark of that name.
 pub fn timed(pattern: &str, runtime: &str, median_ns: f64) -> Measurement {
-    Measurement {
-        id: pattern.replace("RT", runtime),
-        runtime: runtime.into(),
-        status: Status::Ok,
-        median_ns: Some(median_ns),
-        ..Measurement::default()
-    }
+    thread_local!(static DESCRIBED: RefCell<HashMap<String, Measurement>> = RefCell::default());
+    let described = |id: &String| {
+        let result = json!({"id": id, "runtime": runtime, "status": "ok"});
+        let record =
+            json!({"format": 1, "complete": true, "machine": {}, "build": {}, "results": [result]});
+        Record::parse(&record.to_string())
+            .unwrap()
+            .results
+            .remove(0)
+    };
+    let id = pattern.replace("RT", runtime);
+    let result =
+        DESCRIBED.with_borrow_mut(|all| all.entry(id).or_insert_with_key(described).clone());
+    with(result, |it| it.times.median_ns = Some(median_ns))
+}
+
+/// A user's benchmark, natively and in `runtime`, where it takes one ECALL of `ecall_ns` more.
+pub fn user_code(name: &str, runtime: &str, native_ns: f64, ecall_ns: f64) -> [Measurement; 2] {
+    let both = pair("work/RT", runtime, native_ns, 1.0 + ecall_ns / native_ns);
+    both.map(|mut result| {
+        result.id = format!("{name}/{}", result.runtime);
+        result.pairing.twin = result.pairing.twin.map(|_| format!("{name}/native"));
+        (result.benchmark.name, result.benchmark.family) = (name.into(), "own".into());
+        (result.memory.working_set_bytes, result.migrated) = (Some(4096), None);
+        result.times.store_bypass_ratio = Some(1.0);
+        result
+    })
 }
 
 /// A native result, and its counterpart in `runtime` that takes `factor` times as long and one ECALL.
 pub fn pair(pattern: &str, runtime: &str, native_ns: f64, factor: f64) -> [Measurement; 2] {
     let native = timed(pattern, "native", native_ns);
-    let inside = Measurement {
-        twin: Some(native.id.clone()),
-        ratio: Some(ratio(factor)),
-        ecalls: Some(1.0),
-        ocalls: Some(0.0),
-        ..timed(pattern, runtime, native_ns * factor)
-    };
+    let inside = with(timed(pattern, runtime, native_ns * factor), |it| {
+        it.pairing.twin = Some(native.id.clone());
+        it.pairing.ratio = Some(ratio(factor));
+        it.counts.ecalls = Some(1.0);
+        it.counts.ocalls = Some(0.0);
+        it.counts.bytes_in = Some(0.0);
+        it.counts.bytes_out = Some(0.0);
+    });
     [native, inside]
 }
 
 pub fn unmeasured(pattern: &str, runtime: &str, status: Status, reason: &str) -> Measurement {
-    Measurement {
-        status,
-        reason: Some(reason.into()),
-        median_ns: None,
-        ..timed(pattern, runtime, 1.0)
-    }
+    with(timed(pattern, runtime, 1.0), |it| {
+        it.status = status;
+        it.reason = Some(reason.into());
+        it.times.median_ns = None;
+    })
 }
 
 pub fn control(value: f64) -> Measurement {
-    Measurement {
-        ratio: Some(ratio(value)),
-        ..timed("control_noise/RT", "native", 20_000.0)
-    }
+    with(timed("control_noise/RT", "native", 20_000.0), |it| {
+        it.pairing.ratio = Some(ratio(value))
+    })
 }
 
 pub fn result<'a>(record: &'a mut Record, id: &str) -> &'a mut Measurement {
@@ -91,11 +115,10 @@ pub fn full(runtime: &str, ecall_ns: f64) -> Record {
         let [native, inside] = pair(pattern, runtime, native_ns, inside_ns / native_ns);
         results.extend([
             native,
-            Measurement {
-                ecalls: Some(ecalls),
-                ocalls: Some(ocalls),
-                ..inside
-            },
+            with(inside, |it| {
+                it.counts.ecalls = Some(ecalls);
+                it.counts.ocalls = Some(ocalls);
+            }),
         ]);
     };
     add("ecall_empty/RT", 2.0, -2.0, 1.0, 0.0);
@@ -203,9 +226,10 @@ pub fn full(runtime: &str, ecall_ns: f64) -> Record {
 
 fn add_details(result: &mut Measurement) {
     let id = result.id.clone();
-    if let Some(median_ns) = result.median_ns.filter(|_| id.contains("/ring/")) {
-        result.versus = Some(Versus {
+    if let Some(median_ns) = result.times.median_ns.filter(|_| id.contains("/ring/")) {
+        result.pairing.versus = Some(Versus {
             id: id.replace("/ring/", "/openssl/"),
+            variant: "openssl".into(),
             ratio: ratio(0.5),
             median_ns,
             other_median_ns: 2.0 * median_ns,
@@ -215,15 +239,29 @@ fn add_details(result: &mut Measurement) {
         .iter()
         .any(|start| id.starts_with(start))
     {
-        result.bytes_per_operation = id.rsplit('/').next().and_then(|size| size.parse().ok());
+        result.benchmark.bytes_per_operation =
+            id.rsplit('/').next().and_then(|size| size.parse().ok());
     }
-    if id.starts_with("epc_touch") && result.ratio.is_some() {
+    let moved = result
+        .benchmark
+        .bytes_per_operation
+        .map(|bytes| bytes as f64);
+    if id.starts_with("ecall_buffer/in") {
+        result.counts.bytes_in = moved;
+    } else if !id.starts_with("sha256") {
+        result.counts.bytes_out = moved.or(Some(0.0));
+    }
+    if id.starts_with("enclave_create") {
+        result.counts.committed_pages = result.benchmark.size.map(|bytes| bytes as f64 / 4096.0);
+    }
+    result.times.store_bypass_ratio = (!id.starts_with("ecall")).then_some(1.0);
+    if id.starts_with("epc_touch") && result.pairing.ratio.is_some() {
         result
             .notes
             .push("Where a buffer lies moves this ratio.".into());
     }
     if id.starts_with("p256_sign/") {
-        result.tails = result.median_ns.map(|ns| Tails {
+        result.times.tails = result.times.median_ns.map(|ns| Tails {
             samples: 2000,
             min_ns: ns * 0.9,
             mean_ns: None,
@@ -237,20 +275,21 @@ fn add_details(result: &mut Measurement) {
 
 /// Gives a result rounds whose times and ratios are its own, multiplied by `factors`.
 pub fn set_rounds(result: &mut Measurement, factors: &[f64]) {
-    let Some(time_ns) = result.median_ns else {
+    let Some(time_ns) = result.times.median_ns else {
         return;
     };
     let rounds = factors.iter().map(|factor| Round {
         median_ns: time_ns * factor,
-        ratio: result.ratio.map(|ratio| ratio.value * factor),
+        ratio: result.pairing.ratio.map(|ratio| ratio.value * factor),
     });
-    result.rounds = rounds.collect();
+    result.times.rounds = rounds.collect();
     let mut sorted = factors.to_vec();
     sorted.sort_by(f64::total_cmp);
     let last = sorted.len() - 1;
     let median = sorted[last / 2].midpoint(sorted[sorted.len() / 2]);
-    (result.best_ns, result.median_ns) = (Some(time_ns * sorted[0]), Some(time_ns * median));
-    result.ratio = result.ratio.map(|ratio| Ratio {
+    (result.times.best_ns, result.times.median_ns) =
+        (Some(time_ns * sorted[0]), Some(time_ns * median));
+    result.pairing.ratio = result.pairing.ratio.map(|ratio| Ratio {
         value: ratio.value * median,
         low: ratio.value * sorted[0],
         high: ratio.value * sorted[last],
@@ -264,7 +303,7 @@ pub fn hostile() -> Record {
     for size in [1, 2] {
         let [native, mut inside] = pair(&format!("{long}/RT/{size}"), "hw", 5.0, 2.0);
         inside.notes.push(long.clone());
-        inside.family = Some(long.clone());
+        inside.benchmark.family = long.clone();
         record.results.extend([native, inside]);
     }
     record.results.push(unmeasured(

@@ -3,25 +3,47 @@
 //! Names and figures are HTML and only the marks are SVG, so that rows reflow on a narrow screen.
 
 use maud::{Markup, html};
+use sgx_bench_estimate::Range;
+use sgx_bench_record::Ratio;
 
 use super::axis::Axis;
 use super::marker::{marker, style_class};
-use crate::estimate::Estimate;
+use crate::rows::Row;
 use crate::units;
-use sgx_bench_record::Ratio;
 
-pub(in crate::report) struct Interval<'a> {
-    pub name: Markup,
-    pub ratio: Ratio,
-    pub style: usize,
-    pub simulated: bool,
-    /// Drawn as a band behind the measured ratio.
-    pub estimate: Option<&'a Estimate>,
+pub(in crate::report) struct Interval {
+    name: Markup,
+    ratio: Ratio,
+    style: usize,
+    simulated: bool,
+    /// The estimate's band behind the measured ratio, and its figure.
+    estimate: Option<(Range, String)>,
+}
+
+impl Interval {
+    pub fn new(name: Markup, ratio: Ratio, row: &Row, style: usize) -> Self {
+        Self {
+            name,
+            ratio,
+            style,
+            simulated: row.result.runtime.is_simulated(),
+            estimate: None,
+        }
+    }
+
+    /// A row's ratio to native, with its estimate.
+    pub fn of(name: Markup, row: &Row, style: usize) -> Option<Self> {
+        let estimate = row.band().zip(row.estimated_ratio());
+        Some(Self {
+            estimate,
+            ..Self::new(name, row.result.pairing.ratio?, row, style)
+        })
+    }
 }
 
 pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Markup {
     let bounds = rows.iter().flat_map(|row| [row.ratio.low, row.ratio.high]);
-    let bands = rows.iter().filter_map(|row| row.estimate?.band());
+    let bands = rows.iter().filter_map(|row| Some(row.estimate.as_ref()?.0));
     let bounds = bounds.chain(bands.flat_map(|band| [band.low, band.high]));
     let axis = Axis::log(axis_title, bounds.chain([1.0]), units::times);
     let x = |value: f64| format!("{:.2}%", axis.place(value) * 100.0);
@@ -39,7 +61,7 @@ pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Marku
                     span.name { (row.name) }
                     svg class={ "strip " (style_class(row.style)) } aria-hidden="true" {
                         @for (tick, _) in &axis.ticks { line.grid x1=(x(*tick)) x2=(x(*tick)) y2="100%" {} }
-                        @if let Some(band) = row.estimate.and_then(Estimate::band) {
+                        @if let Some((band, _)) = &row.estimate {
                             @let width = (axis.place(band.high) - axis.place(band.low)) * 100.0;
                             rect.estimate x=(x(band.low)) width=(format!("{width:.2}%")) y="20%" height="60%" {}
                         }
@@ -49,7 +71,7 @@ pub(in crate::report) fn intervals(axis_title: &str, rows: &[Interval]) -> Marku
                     }
                     span.figure {
                         (units::ratio(row.ratio))
-                        @if let Some(figure) = row.estimate.and_then(Estimate::ratio_figure) { br; i { "est. " (figure) } }
+                        @if let Some((_, figure)) = &row.estimate { br; i { "est. " (figure) } }
                     }
                 }
             }

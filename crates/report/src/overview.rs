@@ -1,0 +1,164 @@
+//! The short table with which a run ends and a report opens.
+
+use sgx_bench_record::{Role, RuntimeId};
+use sgx_bench_text::group::grouped;
+
+use crate::document::{Block, Table};
+use crate::findings::Topic;
+use crate::labels;
+use crate::rows::{Row, Rows};
+use crate::units;
+
+/// One benchmark in each runtime that measured it. It has at least one row.
+pub(crate) struct Line<'a> {
+    pub name: String,
+    pub rows: Vec<&'a Row<'a>>,
+}
+
+pub(crate) struct Overview<'a> {
+    rows: &'a Rows<'a>,
+    runtimes: Vec<&'a RuntimeId>,
+    pub lines: Vec<Line<'a>>,
+    /// Whether the lines are the suite's questions. Otherwise they are benchmarks, the most slowed first.
+    pub asks_questions: bool,
+}
+
+impl<'a> Overview<'a> {
+    /// A user's benchmarks if there are any, or else the suite's questions, or else whatever was measured.
+    pub fn of(rows: &'a Rows<'a>, topics: &[Topic]) -> Self {
+        let runtimes = rows.runtimes();
+        let has_user_code = rows
+            .record
+            .results
+            .iter()
+            .any(|result| result.is_user_code());
+        let questions = topics
+            .iter()
+            .flat_map(|topic| topic.questions)
+            .filter(|_| !has_user_code);
+        let answered = questions.filter_map(|question| {
+            let mut answers = question.answers(rows);
+            answers.retain(|row| runtimes.contains(&&row.result.runtime));
+            let name = units::with_size(question.title, answers.first()?.result);
+            Some(Line {
+                name,
+                rows: answers,
+            })
+        });
+        let mut lines: Vec<Line> = answered.collect();
+        let asks_questions = !lines.is_empty();
+        if !asks_questions {
+            lines = ranked(rows, has_user_code);
+        }
+        Self {
+            rows,
+            runtimes,
+            lines,
+            asks_questions,
+        }
+    }
+
+    /// The first `count` lines. The columns that matter least come last.
+    pub fn table(&self, count: usize) -> Table {
+        let lines = &self.lines[..count];
+        let title = if self.asks_questions {
+            "operation"
+        } else {
+            "benchmark"
+        };
+        let mut table = Table::new(title, lines.iter().map(|line| line.name.clone()));
+        let column = |table: &mut Table, title: &str, cell: &dyn Fn(&Row) -> Option<String>| {
+            table.column(title, lines, |line| {
+                line.rows.iter().find_map(|row| cell(row))
+            });
+        };
+        column(&mut table, "native", &|row| row.native_time());
+        for &runtime in &self.runtimes {
+            let is_alone =
+                self.runtimes.len() == 1 && (runtime.is_simulated() || runtime.is_hardware());
+            let title = if is_alone {
+                runtime.kind.name()
+            } else {
+                &runtime.name
+            };
+            let title = sgx_bench_text::terminal::shortened(title, LONGEST_TITLE);
+            column(&mut table, &title, &|row| {
+                row.time().filter(|_| row.result.runtime == *runtime)
+            });
+        }
+        // A simulator's ratio is left out, because it would be taken for the cost of SGX.
+        let measured = |row: &Row| {
+            row.measured_ratio()
+                .filter(|_| self.runtimes.len() == 1 && !row.result.runtime.is_simulated())
+        };
+        let second = |row: &Row| self.rows.per_ecall(row);
+        if self.has_second_answers() {
+            column(&mut table, "inside", &measured);
+            column(&mut table, "per ECALL", &|row| measured(second(row)?));
+            column(&mut table, "est. inside", &|row| row.estimated_ratio());
+            column(&mut table, "est. per ECALL", &|row| {
+                second(row)?.estimated_ratio()
+            });
+        } else {
+            column(&mut table, "vs native", &measured);
+            column(&mut table, "est. on SGX", &|row| row.estimated_time());
+            column(&mut table, "est. ratio", &|row| {
+                row.estimated_ratio().filter(|_| !self.asks_questions)
+            });
+        }
+        column(&mut table, "main cause", &|row| {
+            Some(row.estimate.as_ref().and(row.cause())?.name().into())
+        });
+        table
+    }
+
+    fn has_second_answers(&self) -> bool {
+        let mut rows = self.lines.iter().flat_map(|line| &line.rows);
+        rows.any(|row| self.rows.per_ecall(row).is_some())
+    }
+
+    /// Says what the table of the first `count` lines shows.
+    pub fn legend(&self, count: usize) -> Vec<Block> {
+        let mut sentences = Vec::new();
+        if count < self.lines.len() {
+            let all = units::counted(self.lines.len(), "benchmark");
+            sentences.push(format!(
+                "Of {all}, these are the {count} that SGX slows most."
+            ));
+        }
+        if self.has_second_answers() {
+            let answers = "\"inside\" is the time over native when the code runs inside the enclave, and \
+                           \"per ECALL\" when each call is an ECALL.";
+            sentences.push(answers.into());
+        }
+        let statistic = labels::statistic(self.rows.record);
+        sentences.push(format!(
+            "A time is for one operation, and is the {statistic}."
+        ));
+        sentences.extend(self.rows.estimate_legend());
+        vec![Block::Note(sentences.join(" "))]
+    }
+}
+
+/// A wrapper's name is cut to this many columns, since only a row's first cell may be long.
+const LONGEST_TITLE: usize = 20;
+
+/// A user's benchmarks or the suite's, the most slowed first.
+pub(crate) fn ranked<'a>(rows: &'a Rows<'a>, of_user_code: bool) -> Vec<Line<'a>> {
+    let runtimes = rows.runtimes();
+    let shown = rows.all.iter().filter(|row| {
+        let result = row.result;
+        (row.time_ns.is_some() || row.estimate.is_some())
+            && result.is_user_code() == of_user_code
+            && result.role() != Role::Control
+            && runtimes.contains(&&result.runtime)
+            && !rows.is_second_answer(row)
+    });
+    let named = grouped(shown.map(|row| (units::with_size(row.result.name(), row.result), row)));
+    let mut lines: Vec<Line> = named
+        .into_iter()
+        .map(|(name, rows)| Line { name, rows })
+        .collect();
+    lines.sort_by(|a, b| b.rows[0].slowdown().total_cmp(&a.rows[0].slowdown()));
+    lines
+}
