@@ -77,6 +77,9 @@ void syscall(void) { abort(); }
 void getenv(void) { abort(); }
 
 uint64_t __wrap_sgx_bench_version(void) { return 9999; }
+#ifdef THREAD_LOCAL
+__attribute__((used, retain)) __thread int unused = 1;
+#endif
 sgx_status_t __wrap_sgx_bench_ocall_empty(void) { return own_ocall(); }
 
 /* Calls what OpenSSL calls when it is compiled with another distribution's defaults. */
@@ -137,7 +140,7 @@ impl Workshop {
     }
 
     /// Makes `mine.so` and `mine.signed.so`.
-    fn build(&self, imports: &[&str], wrapped: &[&str], hardware: bool) {
+    fn build(&self, imports: &[&str], flags: &[&str], hardware: bool) {
         let (dir, sdk) = (&self.dir, self.sdk.root());
         let top = format!("enclave {{ {} }};", imports.join("\n"));
         let exports = "{ global: enclave_entry; g_global_data; g_global_data_sim; local: *; };";
@@ -176,7 +179,7 @@ impl Workshop {
                     &format!("-lsgx_tservice{mode}"),
                 ])
                 .arg("-Wl,--end-group")
-                .args(wrapped.iter().map(|name| format!("-Wl,--wrap={name}")))
+                .args(flags)
                 .args([
                     "-I".into(),
                     sdk.join("include"),
@@ -243,7 +246,7 @@ fn the_crate_agrees_with_generated_bridges_and_what_the_image_lacks_is_skipped()
     shop.build(&[SUITE, OWN], &[], on_hardware());
     let filter = "^(ecall_empty|ocall_empty|p256_sign|epc_lifecycle|epc_first_touch|spawn_posix)/\
                   |^(ecall_buffer|pipe_write)/.*/4096$";
-    shop.run(filter).exits(0);
+    assert!(!shop.run(filter).exits(0).err.contains("thread-local"));
 
     let (record, runtime) = (shop.dir.json("record.json"), format!("{ENCLAVE}+mine"));
     let result = |id: &str| result(&record, &id.replace('@', &runtime));
@@ -294,14 +297,22 @@ fn an_image_with_other_functions_at_the_indexes_is_refused() {
 #[test]
 fn another_protocol_version_is_refused() {
     let Some(shop) = Workshop::open() else { return };
-    shop.build(&[SUITE, OWN], &["sgx_bench_version"], on_hardware());
+    shop.build(
+        &[SUITE, OWN],
+        &["-Wl,--wrap=sgx_bench_version"],
+        on_hardware(),
+    );
     shop.run("ecall_empty").refuses("speaks protocol 9999");
 }
 
 #[test]
 fn an_ocall_of_the_images_own_fails_one_benchmark() {
     let Some(shop) = Workshop::open() else { return };
-    shop.build(&[SUITE, OWN], &["sgx_bench_ocall_empty"], on_hardware());
+    shop.build(
+        &[SUITE, OWN],
+        &["-Wl,--wrap=sgx_bench_ocall_empty"],
+        on_hardware(),
+    );
     shop.run("^(ocall_empty|random_bytes)/").exits(1);
 
     let record = shop.dir.json("record.json");
@@ -310,4 +321,12 @@ fn an_ocall_of_the_images_own_fails_one_benchmark() {
     assert!(failed["reason"].as_str().unwrap().contains("0x1001"));
     let next = result(&record, &format!("random_bytes/{ENCLAVE}+mine/32"));
     assert_eq!(next["status"], "ok");
+}
+
+#[test]
+fn thread_locals_that_every_ecall_clears_get_a_warning() {
+    let Some(shop) = Workshop::open() else { return };
+    shop.build(&[SUITE, OWN], &["-DTHREAD_LOCAL"], on_hardware());
+    let ran = shop.run("ecall_empty").exits(0);
+    assert!(ran.err.contains("thread-local storage"), "{}", ran.err);
 }

@@ -13,7 +13,8 @@ fn microseconds(least: u64) -> RangedU64ValueParser {
 /// The options that shape the measurement.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Flags {
-    /// Pin the threads to these CPUs in turn, such as 2, 4-7 or !0. Without a list, use all CPUs
+    /// Pin the threads to these CPUs in turn, such as 2, 0,4-7, !0 (all but CPU 0) or +0 (the first
+    /// allowed one). Without a list, use all CPUs
     #[arg(short, long, value_name = "CPUS", num_args = 0..=1, default_missing_value = "all")]
     pub affinity: Option<String>,
 
@@ -42,7 +43,8 @@ pub struct Flags {
     #[arg(long)]
     pub priospread: bool,
 
-    /// The scheduling policy [default: fifo with a priority, otherwise other]
+    /// The scheduling policy [default: fifo with a priority, otherwise other]. Without -p, fifo and
+    /// rr use the number of threads plus 1 as the priority
     #[arg(long, value_name = "NAME", ignore_case = true)]
     pub policy: Option<Policy>,
 
@@ -82,7 +84,7 @@ pub struct Flags {
     #[arg(long, visible_alias = "laptop")]
     pub default_system: bool,
 
-    /// Stop after this many wake-ups. 0 means no limit
+    /// Stop after this many wake-ups of the first thread. 0 means no limit
     #[arg(short, long, value_name = "LOOPS", default_value_t = 0)]
     pub loops: u64,
 
