@@ -1,7 +1,7 @@
 //! The suite's questions and findings, on records of planted values.
 
 #[allow(dead_code)]
-#[path = "../crates/report/tests/common/planted.rs"]
+#[path = "../crates/report/tests/all/common/planted.rs"]
 mod planted;
 mod support;
 

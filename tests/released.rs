@@ -1,9 +1,10 @@
-//! What the first release offered keeps working. `tests/released/` holds its ids, its flags, and files
-//! that it wrote.
+//! What has been released keeps working. `tests/released/` holds the ids, the flags, and files
+//! that releases wrote.
 
 mod support;
 
 use std::collections::HashSet;
+use std::process::Command;
 
 use serde_json::Value;
 use support::{ENCLAVE, TestDir};
@@ -73,28 +74,66 @@ fn every_make_target_and_variable_still_exists() {
 }
 
 #[test]
-fn its_record_is_read_whole() {
-    let (dir, record) = (TestDir::new(), fixture("record.json"));
-    let (now, then) = (
-        dir.run(&["export", &record, "--format", "csv"])
-            .exits(0)
-            .out,
-        read("record.csv"),
+fn each_record_is_read_whole_and_exports_what_it_stored() {
+    for name in ["record", "0bf15fe/record", "0bf15fe/own-code"] {
+        let (dir, record) = (TestDir::new(), fixture(&format!("{name}.json")));
+        let export = |format| {
+            dir.run(&["export", &record, "--format", format])
+                .exits(0)
+                .out
+        };
+        let (now, then) = (export("csv"), read(&format!("{name}.csv")));
+        assert_eq!(now.lines().count(), then.lines().count());
+        for (now, then) in now.lines().zip(then.lines()) {
+            assert!(now.starts_with(&format!("{then},")), "{now}\n{then}");
+        }
+        dir.run(&["compare", &record, &record]).exits(0);
+        dir.run(&["report", &record, "--out", "site"]).exits(0);
+        let page = std::fs::read_to_string(dir.path("site/index.html")).unwrap();
+        let (page, markdown) = (page.replace("<wbr>", ""), export("markdown"));
+        let estimates = dir.run(&["estimate", &record, "--json"]).exits(0).out;
+        let stored: Value = serde_json::from_str(&read(&format!("{name}.json"))).unwrap();
+        for result in stored["results"].as_array().unwrap() {
+            let id = result["id"].as_str().unwrap();
+            assert!(page.contains(id) && markdown.contains(id), "{id}");
+            let is_simulated = result["runtime"] == "sim-builtin" && result["status"] == "ok";
+            assert_eq!(estimates.contains(id), is_simulated, "{id}");
+        }
+    }
+}
+
+#[test]
+fn a_library_that_was_built_with_the_released_header_runs() {
+    let dir = TestDir::new();
+    let (source, object) = (fixture("0bf15fe/own-code.c"), dir.path("own-code.o"));
+    let succeeds = |command: &mut Command| assert!(command.status().unwrap().success());
+    succeeds(
+        Command::new("cc")
+            .args(["-O2", "-fPIC", "-c", &source, "-o"])
+            .arg(&object),
     );
-    assert_eq!(now.lines().count(), then.lines().count());
-    for (now, then) in now.lines().zip(then.lines()) {
-        assert!(
-            now == then || now.starts_with(&format!("{then},")),
-            "{now}\n{then}"
+    succeeds(
+        Command::new("ar")
+            .arg("rcs")
+            .arg(dir.path("own-code.a"))
+            .arg(&object),
+    );
+    dir.run(&[
+        "run",
+        "--quick",
+        "--library",
+        "own-code.a",
+        "--record",
+        "new.json",
+    ])
+    .exits(0);
+    let record = dir.json("new.json");
+    for name in ["copy", "stamp"] {
+        assert_eq!(
+            support::result(&record, &format!("{name}/{ENCLAVE}"))["status"],
+            "ok"
         );
     }
-    dir.run(&["compare", &record, &record]).exits(0);
-    dir.run(&["estimate", &record]).exits(0);
-    dir.run(&["report", &record, "--out", "site"]).exits(0);
-    let page = std::fs::read_to_string(dir.path("site/index.html"))
-        .unwrap()
-        .replace("<wbr>", "");
-    assert!(page.contains("p256_sign/ring") && page.contains("epc_paging"));
 }
 
 #[test]
@@ -104,7 +143,7 @@ fn a_new_record_has_every_field_of_the_old() {
         .exits(0);
     let (new, old): (Value, Value) = (
         dir.json("new.json"),
-        serde_json::from_str(&read("record.json")).unwrap(),
+        serde_json::from_str(&read("0bf15fe/record.json")).unwrap(),
     );
     let signing = |record: &Value| support::result(record, "p256_sign/ring/native").clone();
     let (new_result, old_result) = (signing(&new), signing(&old));
@@ -123,7 +162,7 @@ fn a_new_record_has_every_field_of_the_old() {
 }
 
 #[test]
-fn its_soak_log_and_histograms_are_read_whole() {
+fn the_soak_log_and_histograms_are_read_whole() {
     let dir = TestDir::new();
     let json = |command: &str, name: &str| -> Value {
         serde_json::from_str(&dir.run(&[command, &fixture(name), "--json"]).exits(0).out).unwrap()

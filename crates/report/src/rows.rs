@@ -7,7 +7,7 @@ pub(crate) mod usage;
 
 use std::collections::HashMap;
 
-use sgx_bench_estimate::{Estimate, Profile, Range, Usage, estimate};
+use sgx_bench_estimate::{Estimate, Profile, Range};
 use sgx_bench_record::{Host, Measurement, Record, RuntimeId, Status};
 use sgx_bench_text::group::distinct;
 
@@ -69,24 +69,7 @@ impl<'a> Rows<'a> {
                 .as_ref()
                 .filter(|_| is_measured && result.runtime.host == Host::Enclave)
             {
-                row.split = usages.usage(result).map(
-                    |Usage {
-                         work_ns,
-                         ecalls,
-                         ocalls,
-                         ..
-                     }| {
-                        estimate(
-                            &Usage {
-                                work_ns,
-                                ecalls,
-                                ocalls,
-                                ..Usage::default()
-                            },
-                            own,
-                        )
-                    },
-                );
+                row.split = usages.split(result, own);
                 row.ecall_ns = own.prices.ecall_ns.as_ref().map(|price| price.range);
             }
             row.native_ns = row

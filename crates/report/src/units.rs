@@ -83,7 +83,10 @@ pub fn slower(added: Range) -> String {
     match added {
         Range { high: ..0.01, .. } => "under 1% slower".to_owned(),
         Range { low: ..0.001, high } => format!("up to {}", slower(Range::exactly(high))),
-        Range { high: ..1.5, .. } => range(added * 100.0, "% slower"),
+        Range {
+            low: ..1.0,
+            high: ..3.0,
+        } => range(added * 100.0, "% slower"),
         _ => range(Range::ONE + added, " times slower"),
     }
 }

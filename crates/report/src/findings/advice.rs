@@ -1,10 +1,13 @@
 //! What would help. Advice rests on a hardware measurement or on an estimate, and never on a simulator's
 //! own price of a call.
 
-use sgx_bench_estimate::{Part, Range};
+use std::collections::HashSet;
+
+use sgx_bench_estimate::{Estimate, Part, Range};
+use sgx_bench_record::Measurement;
 
 use crate::overview::ranked;
-use crate::rows::{Cause, Row, Rows};
+use crate::rows::{Cause, NoFigure, Row, Rows};
 use crate::units;
 
 /// The share of an operation's other costs up to which its ECALL is cheap.
@@ -15,6 +18,13 @@ pub const WORTH_A_CORE: f64 = 0.10;
 
 /// From this ratio on, the loss of speculative store bypass is worth a sentence.
 const NOTABLE_BYPASS_RATIO: f64 = 1.2;
+
+const BYPASS: &str = "An enclave turns that CPU optimisation off. It helps to unroll a loop that loads what \
+    it has just stored.";
+const MISSES: &str =
+    "An enclave decrypts each miss, so it helps to use less memory, or to read it in order.";
+const FITS_A_SERVER: &str =
+    "It would not fault in a server's EPC; for a small EPC, use `estimate --on client`.";
 
 /// What an ECALL of its own would add to an operation on hardware, as a share of its other costs.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +49,7 @@ impl EcallShare {
             ..=1.0 => "That needs no batching.".to_owned(),
             batch => format!(
                 "With {} operations in each ECALL, it adds under 5%.",
-                units::significant(batch, 1)
+                units::thousands(batch)
             ),
         }
     }
@@ -47,104 +57,88 @@ impl EcallShare {
 
 /// A paragraph for each of the `most` user's benchmarks that SGX slows most, if there is anything to say.
 pub(crate) fn for_user_code(rows: &Rows, most: usize) -> Vec<String> {
+    let mut explained = HashSet::new();
     let paragraphs = ranked(rows, true).into_iter().filter_map(|line| {
-        let row = *line
-            .rows
-            .iter()
-            .find(|row| row.costs().is_some())
-            .unwrap_or(&line.rows[0]);
-        let no_figure = row
-            .no_figure
-            .iter()
-            .map(|why| format!("It has no estimate. {} {}", why.reason, why.command));
-        let second = rows
-            .per_ecall(row)
-            .filter(|second| second.cause() == Some(Cause::Ecalls));
-        let second = second
-            .and_then(EcallShare::of)
-            .map(|share| format!("An ECALL for each call would cost more. {}", share.remedy()));
-        let sentences: Vec<String> = no_figure
-            .chain(on_largest_cost(row))
-            .chain(row.named())
-            .chain(row.gaps())
-            .chain(on_paging(row))
-            .collect();
-        // The second answer alone is not worth a paragraph, since it holds for every short operation.
-        let all = || {
-            sentences
-                .iter()
-                .cloned()
-                .chain(second)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        (!sentences.is_empty()).then(|| format!("{}: {}", line.name, all()))
+        let with_costs = line.rows.iter().find(|row| row.costs().is_some());
+        let row = *with_costs.unwrap_or(&line.rows[0]);
+        let mut sentences = Vec::new();
+        if let Some(NoFigure { reason, command }) = &row.no_figure {
+            sentences.push(format!("It has no estimate. {reason} {command}"));
+        }
+        if let Some((finding, remedy)) = on_largest_cost(row) {
+            sentences.push(finding);
+            sentences.extend(
+                (!remedy.is_empty() && explained.insert(remedy)).then(|| remedy.to_owned()),
+            );
+        }
+        sentences.extend([row.named(), row.gaps()].concat());
+        let is_unpaged = |estimate: &Estimate| estimate.part_ns(Part::Paging).high == 0.0;
+        if row.result.memory.faults > Some(0.0) && row.estimate.as_ref().is_some_and(is_unpaged) {
+            sentences.push(FITS_A_SERVER.into());
+        }
+        (!sentences.is_empty()).then(|| format!("{}: {}", line.name, sentences.join(" ")))
     });
     paragraphs.take(most).collect()
 }
 
-fn on_largest_cost(row: &Row) -> Option<String> {
-    let (counts, bypass_ratio) = (&row.result.counts, row.result.times.store_bypass_ratio);
-    let bypass = |ratio: f64| {
-        format!(
-            "An enclave turns off a CPU optimisation, speculative store bypass. That alone makes this code \
-             {} here. Unrolling a loop that loads what it has just stored can avoid it.",
-            units::slower((ratio - 1.0).into())
-        )
-    };
-    let Some(cause) = row.cause() else {
-        // On hardware only the transitions are told from the rest.
-        return bypass_ratio
-            .filter(|ratio| *ratio >= NOTABLE_BYPASS_RATIO && row.split.is_some())
-            .map(bypass);
-    };
-    let working_set = || units::bytes(row.result.memory.working_set_bytes.unwrap_or(0));
+/// What costs most, and a remedy that is the same for any benchmark.
+fn on_largest_cost(row: &Row) -> Option<(String, &'static str)> {
+    let Measurement {
+        counts,
+        times,
+        memory,
+        ..
+    } = row.result;
+    // On hardware only the transitions are told from the rest.
+    let loses_bypass =
+        row.split.is_some() && times.store_bypass_ratio >= Some(NOTABLE_BYPASS_RATIO);
+    let cause = row
+        .cause()
+        .or(loses_bypass.then_some(Cause::Added(Part::StoreBypass)))?;
+    let working_set = memory
+        .working_set_bytes
+        .map(|bytes| format!("Its working set of {}", units::bytes(bytes)));
     Some(match cause {
         Cause::Ecalls => {
             let share = EcallShare::of(row)?;
-            let pays = if share.0.low >= WORTH_A_CORE {
-                " Switchless calls would pay too."
+            let remedy = if share.0.low >= WORTH_A_CORE {
+                "Switchless calls would pay too."
             } else {
                 ""
             };
-            format!(
-                "On hardware an ECALL of its own makes it an estimated {}. {}{pays}",
-                units::slower(share.0),
-                share.remedy()
+            (format!("Its ECALL costs most. {}", share.remedy()), remedy)
+        }
+        Cause::Ocalls => (
+            "OCALLs cost most.".into(),
+            "Make fewer: keep what they return, and buffer what they write.",
+        ),
+        Cause::Added(Part::StoreBypass) => {
+            let slower = units::slower((times.store_bypass_ratio? - 1.0).into());
+            (
+                format!("Without speculative store bypass it is {slower} here."),
+                BYPASS,
             )
         }
-        Cause::Ocalls => {
-            "OCALLs cost most, so make fewer: cache what they return, or buffer what they write."
-                .to_owned()
+        Cause::Added(Part::Copies) if counts.bytes_may_cross > Some(0.0) => (
+            format!(
+                "Copying in its {} would cost most.",
+                units::bytes(counts.bytes_may_cross? as u64)
+            ),
+            "Declare what really crosses the boundary with `input` and `output`.",
+        ),
+        Cause::Added(Part::Copies) => {
+            let bytes = units::bytes((counts.bytes_in? + counts.bytes_out?) as u64);
+            (
+                format!("Copying {bytes} across the boundary costs most."),
+                "Send less, or keep the data inside.",
+            )
         }
-        Cause::Added(Part::StoreBypass) => bypass(bypass_ratio?),
-        Cause::Added(Part::Copies) => match counts.bytes_may_cross.filter(|bytes| *bytes > 0.0) {
-            Some(bytes) => format!(
-                "Copying its {} into the enclave would cost most. Declare what crosses with `input` and `output`.",
-                units::bytes(bytes as u64)
-            ),
-            None => format!(
-                "Copying {} across the boundary costs most, so send less, or keep the data inside.",
-                units::bytes((counts.bytes_in? + counts.bytes_out?) as u64)
-            ),
-        },
-        Cause::Added(Part::Paging) => format!(
-            "EPC faults cost most, so shrink its working set of {}.",
-            working_set()
+        Cause::Added(Part::Paging) => (format!("{} outgrows the EPC.", working_set?), ""),
+        Cause::Added(Part::EncryptedMemory) => (
+            format!("{} outgrows the CPU's cache.", working_set?),
+            MISSES,
         ),
-        Cause::Added(Part::EncryptedMemory) => format!(
-            "Its working set of {} outgrows the cache, and each miss is decrypted. Less memory, or access in order, costs less.",
-            working_set()
-        ),
-        Cause::Added(part) => format!("The largest cost is {}.", part.name()),
-        _ => row.saving()?.1,
-    })
-}
-
-fn on_paging(row: &Row) -> Option<String> {
-    let is_priced = row.estimate.as_ref()?.part_ns(Part::Paging).high > 0.0;
-    (row.result.memory.faults? > 0.0 && !is_priced).then(|| {
-        "It would not fault in a server's EPC; for a small EPC, use `estimate --on client`."
-            .to_owned()
+        Cause::Added(part) => (format!("Its largest cost is {}.", part.name()), ""),
+        _ => (row.saving()?.1, ""),
     })
 }

@@ -80,10 +80,7 @@ impl Row<'_> {
 
     /// Where the estimate is below the native time: the cause, and a sentence about it.
     pub(crate) fn saving(&self) -> Option<(Cause, String)> {
-        let estimate = self
-            .estimate
-            .as_ref()
-            .filter(|estimate| !estimate.is_lower_bound())?;
+        let estimate = self.estimate.as_ref()?;
         let saved_ns =
             Some(self.native_ns? - estimate.total_ns().middle()).filter(|ns| *ns > 0.0)?;
         let explains = |count: f64| count * MOST_KERNEL_ENTRY_NS >= saved_ns;
@@ -106,6 +103,8 @@ impl Row<'_> {
                 Cause::NoSystemCalls,
                 format!("the enclave answers {names} itself, and native code asks the kernel"),
             )
+        } else if estimate.is_lower_bound() {
+            return None;
         } else {
             let reason = "the work itself ran faster in the simulator, where it takes no page faults and \
                           has another allocator and source of random bytes. The record does not say which matters";

@@ -60,37 +60,21 @@ impl<'a> Usages<'a> {
             return Err(uncounted_faults(result, epc_bytes));
         }
         let (mut estimate, counts) = (estimate(&usage, profile), &result.counts);
-        let creates = usage.enclaves > 0.0;
-        for (is_missing, part, reason) in [
-            (
-                counts.bytes_in.and(counts.bytes_out).is_none(),
-                Part::Copies,
-                "the record does not count the copied bytes",
-            ),
-            (
-                creates && committed_bytes(result).is_none(),
-                Part::Creation,
-                "the record does not count the committed pages",
-            ),
-            (
-                result.role() == Role::Lifecycle,
-                Part::Creation,
-                "no price is known for loading initialised data",
-            ),
-            (
-                result.is_user_code() && usage.working_set_bytes.is_none(),
-                Part::EncryptedMemory,
-                "the record does not give the working set",
-            ),
-            (
-                threads(self.record, result) > 1.0 && usage.ocalls.high > 0.0,
-                Part::Transitions,
-                "slower calls on hardware make threads wait for each other more often",
-            ),
-        ] {
-            if is_missing {
-                estimate.lacks(part, reason);
-            }
+        if counts.bytes_in.and(counts.bytes_out).is_none() {
+            estimate.lacks(Part::Copies, "the record does not count the copied bytes");
+        }
+        if usage.enclaves > 0.0 && committed_bytes(result).is_none() {
+            estimate.lacks(Part::Creation, "the record has no committed_pages");
+        }
+        if result.role() == Role::Lifecycle {
+            estimate.lacks(Part::Creation, "loading initialised data has no price");
+        }
+        if result.is_user_code() && usage.working_set_bytes.is_none() {
+            estimate.lacks(Part::EncryptedMemory, "the record has no working set");
+        }
+        if threads(self.record, result) > 1.0 && usage.ocalls.high > 0.0 {
+            let reason = "slower calls on hardware make threads wait for each other more often";
+            estimate.lacks(Part::Transitions, reason);
         }
         if counts.bytes_may_cross.is_some_and(|bytes| bytes > 0.0) {
             let note = "The high end copies the benchmark's `bytes` into the enclave, and the low end does \
@@ -100,25 +84,43 @@ impl<'a> Usages<'a> {
         Ok(estimate)
     }
 
+    /// The work and the transitions of a result from hardware, whose time already holds all other costs.
+    pub fn split(&self, result: &Measurement, own_prices: &Profile) -> Option<Estimate> {
+        let usage = self.usage(result)?;
+        let calls = Usage {
+            work_ns: usage.work_ns + usage.outside_ns,
+            ecalls: usage.ecalls,
+            ocalls: usage.ocalls,
+            ..Usage::default()
+        };
+        Some(estimate(&calls, own_prices))
+    }
+
     /// It is `None` unless its calls were counted.
-    pub fn usage(&self, result: &Measurement) -> Option<Usage> {
+    fn usage(&self, result: &Measurement) -> Option<Usage> {
         let (counts, memory, role) = (&result.counts, &result.memory, result.role());
         let threads = threads(self.record, result);
         let each = |count: Option<f64>| count.unwrap_or(0.0) / threads;
-        counts
-            .ecalls
-            .and(counts.ocalls)
-            .filter(|_| result.runtime.host == Host::Enclave)?;
+        if result.runtime.host != Host::Enclave || counts.ecalls.and(counts.ocalls).is_none() {
+            return None;
+        }
         let all_ns = self.work_ns(result)?;
         let outside_ns = Range::exactly(result.times.outside_ns.unwrap_or(0.0).min(all_ns.high));
+        // The fastest rounds of the two sides came at different moments. This moves the work to that of
+        // the native time which is shown beside it, so that the estimate keeps the paired ratio.
+        let natives_ns = self
+            .record
+            .baseline_ns(result)
+            .zip(paired_native_ns(self.record, result));
+        let drift = natives_ns.map_or(1.0, |(shown, paired)| shown / paired);
         let work_ns = all_ns.less(outside_ns);
         let creates =
             matches!(role, Role::Creation | Role::Lifecycle) || committed_bytes(result).is_some();
         let heap_bytes = memory.working_set_bytes.or(result.size_in(SizeUnit::Bytes));
         let faults = memory.faults.zip(memory.emulated_epc_bytes);
         Some(Usage {
-            work_ns,
-            outside_ns,
+            work_ns: work_ns * drift,
+            outside_ns: outside_ns * drift,
             store_bypass: self.store_bypass(result, work_ns.high / all_ns.high),
             ecalls: each(counts.ecalls).into(),
             ocalls: each(counts.ocalls).into(),
@@ -194,32 +196,25 @@ impl<'a> Usages<'a> {
         if machine.store_bypass_disabled == Some(true) {
             return StoreBypass::Unaffected;
         }
-        let of_first_answer = || {
-            self.record
-                .find(result.benchmark.inside.as_ref()?)?
-                .times
-                .store_bypass_ratio
-        };
-        if let Some(ratio) = result.times.store_bypass_ratio.or_else(of_first_answer) {
+        let first_answer = result
+            .benchmark
+            .inside
+            .as_ref()
+            .and_then(|id| self.record.find(id));
+        if let Some(ratio) = first_answer.unwrap_or(result).times.store_bypass_ratio {
+            let maker = machine.vendor.as_ref().unwrap_or(&machine.cpu);
             // The ratio is that of the whole operation, and the work inside takes all of the loss.
             let added = (ratio - 1.0).max(0.0);
             return StoreBypass::Slowdown {
                 added: (added / inside).min(added.max(WORST_BYPASS_SLOWDOWN)),
-                on_intel: machine
-                    .vendor
-                    .as_ref()
-                    .unwrap_or(&machine.cpu)
-                    .contains("Intel"),
+                on_intel: maker.contains("Intel"),
             };
         }
-        let computes = !matches!(
-            result.role(),
-            Role::Boundary(_)
-                | Role::Access(Access::FirstTouch)
-                | Role::Creation
-                | Role::Lifecycle
-                | Role::VerifyReport
-        );
+        let computes = match result.role() {
+            Role::Access(access) => access != Access::FirstTouch,
+            Role::Boundary(_) | Role::Creation | Role::Lifecycle | Role::VerifyReport => false,
+            _ => true,
+        };
         // The suite's work behind an OCALL runs outside, and a report's price was measured in an enclave.
         let is_exempt =
             |count: Option<f64>| count.is_some_and(|count| count > 0.0) && !result.is_user_code();

@@ -1,10 +1,8 @@
-mod common;
-
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use sgx_bench_compare as compare;
 use sgx_bench_record::{Access, Boundary, Record, Role};
@@ -12,7 +10,7 @@ use sgx_bench_report::export::{self, Format};
 use sgx_bench_report::labels::cautions;
 use sgx_bench_text::plain;
 
-const FROZEN: &str = include_str!("data/format-1.json");
+const FROZEN: &str = include_str!("../data/format-1.json");
 
 fn read(bytes: impl AsRef<[u8]>) -> anyhow::Result<Record> {
     let folder = tempfile::tempdir().unwrap();
@@ -117,7 +115,7 @@ fn a_minimal_record_works_everywhere() {
     json["warnings"] = Value::Null;
     let record = read(json.to_string()).unwrap();
     let table = export::render(&record, Format::Text, &[]).unwrap();
-    assert_has(&table, "pipe median ratio");
+    assert_has(&table, "pipe time native ratio");
     assert_has(&table, "not hardware costs: gramine-direct");
     assert_has(
         &export::render(&record, Format::Csv, &[]).unwrap(),

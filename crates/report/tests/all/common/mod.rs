@@ -1,7 +1,4 @@
-//! What the tests of the analysis share.
-
-// Each test program uses its own part of this module.
-#![allow(dead_code)]
+//! What the tests share.
 
 mod planted;
 

@@ -1,11 +1,9 @@
 //! Latency histograms, soak logs and series of times in the report.
 
-mod common;
-
 use std::fs;
 use std::path::PathBuf;
 
-use common::*;
+use crate::common::*;
 use sgx_bench_report::report::{self, Options};
 
 /// What a reader sees of the report on `inputs`, and its warnings.

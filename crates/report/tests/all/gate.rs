@@ -1,8 +1,6 @@
 //! The gate on records with rounds, whose noise is seeded.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use fastrand::Rng;
 use sgx_bench_compare::{Options, compare};
 use sgx_bench_record::Record;

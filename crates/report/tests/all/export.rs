@@ -1,8 +1,6 @@
-mod common;
-
 use std::collections::HashMap;
 
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use sgx_bench_record::{Record, Status};
 use sgx_bench_report::export::{Format, render};
@@ -52,10 +50,10 @@ fn csv_has_plain_numbers_and_leaves_the_unmeasured_empty() {
 
 #[test]
 fn csv_keeps_the_released_columns_and_adds_new_ones_at_the_end() {
-    let record = Record::parse(include_str!("data/format-1.json")).unwrap();
+    let record = Record::parse(include_str!("../data/format-1.json")).unwrap();
     let (now, released) = (
         render(&record, Format::Csv, &[]).unwrap(),
-        include_str!("data/format-1.csv"),
+        include_str!("../data/format-1.csv"),
     );
     assert_eq!(now.lines().count(), released.lines().count());
     for (now, released) in now.lines().zip(released.lines()) {
@@ -106,12 +104,9 @@ fn markdown_is_a_table_with_its_marks() {
     );
     assert_has(
         &text,
-        "| ecall_empty/gramine-direct | 5.00 ns | 200 Mop/s | 2.000 [1.990, 2.010] | 1 | 0 | simulated |",
+        "| ecall_empty/gramine-direct (simulated) | 5.00 ns | 2.50 ns | 2.00 \\[1.99, 2.01\\] | 1 E |",
     );
-    assert_has(
-        &text,
-        "| spawn_fork/gramine-direct | - | - | - | - | - | **failed**: no child",
-    );
+    assert_has(&text, "**FAILED spawn_fork/gramine-direct: no child");
 }
 
 #[test]
@@ -124,12 +119,20 @@ fn text_stays_text_in_markdown() {
         r"CPU: \_a\_ \*\*b\*\* \`c\` https\://d www\.e &amp;lt;",
     );
     assert!(!text.contains(['<', '\u{1b}']) && !text.contains("[a](b)") && !text.contains("\n# "));
-    let rows: Vec<&str> = text.lines().filter(|line| line.starts_with('|')).collect();
-    assert_eq!(rows.len(), record.results.len() + 2);
-    assert!(
-        rows.iter()
-            .all(|row| row.replace(r"\|", "").matches('|').count() == 8)
-    );
+    for table in text.split("\n\n").filter(|block| block.starts_with('|')) {
+        let cells = |row: &str| row.replace(r"\|", "").matches('|').count();
+        let header = cells(table.lines().next().unwrap());
+        assert!(table.lines().all(|row| cells(row) == header), "{table}");
+    }
+}
+
+#[test]
+fn a_name_cannot_begin_a_list_in_markdown() {
+    for (name, start) in [("- a", r"\- a"), ("12. a", r"12\. a"), ("    a", "a")] {
+        let record = record(user_code(name, "sim-builtin", 10.0, 200.0).into());
+        let text = render(&record, Format::Markdown, &[]).unwrap();
+        assert!(text.contains(&format!("\n{start}: Its ECALL")), "{text}");
+    }
 }
 
 #[test]

@@ -13,9 +13,9 @@ const HYPERFINE: &str = r#"{"results": [
 #[test]
 fn every_kind_of_input_is_read_from_a_pipe() {
     for (content, expected) in [
-        (include_str!("data/format-1.json"), "AMD EPYC"),
+        (include_str!("../data/format-1.json"), "AMD EPYC"),
         (
-            include_str!("../../series/tests/data/format-1.soak"),
+            include_str!("../../../series/tests/data/format-1.soak"),
             "epc_lifecycle/sim-builtin",
         ),
         (

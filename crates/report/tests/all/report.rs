@@ -1,8 +1,6 @@
-mod common;
-
 use std::fs;
 
-use common::*;
+use crate::common::*;
 use sgx_bench_record::{Record, Status};
 use sgx_bench_report::report::{self, Options};
 
@@ -14,9 +12,9 @@ fn text(records: &[Record]) -> String {
 #[test]
 fn cost_is_split_and_tails_are_listed() {
     let text = text(&[full("hw", 2000.0)]);
-    assert_has(&text, "p256_sign/ring/hw 2.00 µs + 10.0 µs");
-    assert_has(&text, "ecall_buffer/in/hw/64 about all of 2.01 µs");
-    assert_has(&text, "spawn_posix/hw 2.00 µs + 400 µs");
+    assert_has(&text, "p256_sign/ring/hw ~1.8–3.0 µs of 12.0 µs");
+    assert_has(&text, "ecall_buffer/in/hw/64 ~1.8–2.0 µs of 2.01 µs");
+    assert_has(&text, "spawn_posix/hw ~1.8–3.0 µs of 402 µs");
     assert_has(
         &text,
         "p256_sign/ring/hw 10.8 µs - 12.0 µs 24.0 µs - 360 µs 2000",
@@ -32,13 +30,13 @@ fn simulation_stands_beside_hardware_and_is_marked() {
     );
     assert_has(
         &text,
-        "R1 ecall_empty/sim-intel simulated 200.0 [199.0, 201.0] est. ~1900–4800× R2 ecall_empty/hw 1000 [",
+        "R1 ecall_empty/sim-intel simulated 200 [199, 201] est. ~1,900–4,800× R2 ecall_empty/hw 1000 [",
     );
     assert_has(&text, "R1 native R1 sim-intel (simulated) R2 native R2 hw");
     assert_has(&text, "R2 EPC 94 MiB");
     assert_has(&text, "operations in one call, log scale");
     assert_has(&text, "threads, log scale");
-    assert_has(&text, "spawn_fork/hw : an enclave cannot fork");
+    assert_has(&text, "spawn_fork/hw: an enclave cannot fork");
 }
 
 /// A page-touch sweep from 1 MiB in steps of 4, of native times and ratios.
@@ -117,7 +115,7 @@ fn many_records_are_all_listed_and_a_few_charted() {
         (2..=100).map(|n| record(pair("ecall_empty/RT", "sim-intel", 2.0, f64::from(n)).to_vec())),
     );
     let page = page(&records);
-    assert_eq!(page.matches("class=\"interval\"").count(), 4);
+    assert_eq!(page.matches("class=\"interval\"").count(), 2 * 4);
     let text = visible(&page);
     assert_has(&text, "R1 ecall_empty/hw 1000 [");
     assert_has(
@@ -146,7 +144,7 @@ fn doubts_reach_the_caller_and_the_page() {
     );
     let text = visible(&fs::read_to_string(written.page).unwrap());
     assert_has(&text, "The record is incomplete");
-    assert_has(&text, "Failed x/hw : wrong answer");
+    assert_has(&text, "FAILED x/hw: wrong answer");
 }
 
 #[test]

@@ -1,6 +1,4 @@
-mod common;
-
-use common::*;
+use crate::common::*;
 use sgx_bench_compare::{self as compare, Comparison};
 use sgx_bench_record::{Ratio, Record, Status};
 
@@ -32,7 +30,7 @@ fn a_change_must_exceed_the_threshold_and_the_noise() {
     assert!(found);
     assert_has(
         &text,
-        "p256_sign/ring/hw 12.0 µs 12.0 µs 1.200 1.320 +10.0% SLOWER",
+        "p256_sign/ring/hw 12.0 µs 12.0 µs 1.20× 1.32× +10.0% SLOWER",
     );
     assert!(!after(15.0, scale(SIGN, 1.1)).0);
     assert!(!after(0.0, scale(SIGN, 1.02)).0);
@@ -214,12 +212,12 @@ fn by_default_it_lists_what_changed_and_counts_the_rest() {
     );
     assert_has(
         &markdown,
-        "| p256_sign/ring/hw | 12.0 µs | 12.0 µs | 1.200 | 1.440 | +20.0% | SLOWER |",
+        "| p256_sign/ring/hw | 12.0 µs | 12.0 µs | 1.20× | 1.44× | +20.0% | SLOWER |",
     );
     for text in [text, markdown] {
         assert_has(
             &text,
-            "64. Slower: 1. Faster: 0. Within noise: 1. Unchanged: 62.",
+            "1 slower, 1 within noise, 62 within 5% and 13 not gated.",
         );
         assert_lacks(&text, "pipe_write");
     }

@@ -1,14 +1,12 @@
 //! The report in a real browser.
 
-mod common;
-
 use std::env;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::*;
+use crate::common::*;
 use serde::Deserialize;
 use sgx_bench_report::report;
 

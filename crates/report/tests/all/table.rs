@@ -1,6 +1,4 @@
-mod common;
-
-use common::*;
+use crate::common::*;
 use sgx_bench_record::{Record, Role, Status, Versus};
 use sgx_bench_report::{export, terminal};
 
@@ -18,11 +16,11 @@ fn a_row_has_its_time_the_baselines_the_ratio_and_its_calls() {
     let table = render(&record(results));
     assert_has(
         &table,
-        "ecall median native ratio [95% interval] calls ecall_empty/hw 2.00 µs 2.00 ns 1000 [995.0, 1005] 1 E",
+        "ecall time native ratio [95%] calls ecall_empty/hw 2.00 µs 2.00 ns 1000 [990, 1010] 1 E",
     );
     assert_lacks(&table, "ecall_empty/native");
     assert_has(&table, "spawn_fork/native 100 µs");
-    assert_has(&table, "pipe_write/hw 4 KiB 2.05 µs 2.00 GB/s");
+    assert_has(&table, "pipe_write/hw, 4 KiB 2.05 µs 2.00 GB/s");
     assert_has(&table, "Runtimes: native, hw (hardware)");
     assert_lacks(&table, "imulated");
 }
@@ -40,8 +38,8 @@ fn a_time_is_the_fastest_round_everywhere_unless_the_work_takes_a_random_time() 
         set_rounds(result, &[0.8, 1.0, 1.1]);
     }
     let table = render(&record);
-    assert_has(&table, "other best native");
-    assert_has(&table, "work/hw 160 ns 80.0 ns 2.000");
+    assert_has(&table, "a time is the fastest round");
+    assert_has(&table, "work/hw 160 ns 80.0 ns 2.0 [");
     assert_has(&table, "search/hw (median) 700 ns");
     let markdown = export::render(&record, export::Format::Markdown, &[]).unwrap();
     for text in [table, markdown, visible(&page(&[record]))] {
@@ -63,11 +61,8 @@ fn the_enclosing_ecall_is_shown_from_one_percent_at_five_microseconds() {
             |it| it.counts.enclosing_ecalls = enclosing_ecalls,
         )]))
     };
-    assert_lacks(&table("sim-builtin", 0.0001), "harness");
-    assert_has(
-        &table("sim-builtin", 0.005),
-        "work/sim-builtin (harness 20%)",
-    );
+    assert_lacks(&table("hw", 0.0001), "harness");
+    assert_lacks(&table("sim-builtin", 0.005), "harness");
     assert_has(&table("hw", 0.005), "work/hw (harness 25%)");
     assert_has(&table("hw", 0.005), "5 µs an ECALL");
 }
@@ -102,8 +97,8 @@ fn the_libraries_are_compared_only_by_a_paired_ratio() {
     ]);
     assert_lacks(&render(&record), "ring over");
     for (value, end) in [
-        (2.0, "2.000 [1.990, 2.010] openssl"),
-        (1.0, "1.000 [0.995, 1.005] neither"),
+        (2.0, "2.00 [1.99, 2.01] openssl"),
+        (1.0, "1.00 [0.99, 1.01] neither"),
     ] {
         record.results[1].pairing.versus = Some(Versus {
             id: "p256_keygen/openssl/hw".into(),
@@ -141,7 +136,7 @@ fn figures_that_are_not_hardware_costs_are_labelled() {
         "Simulated figures are not hardware costs: sim-builtin+mine.",
     );
     assert_has(&table, "emulated EPC of 8 MiB");
-    assert_has(&table, "32 MiB (emulated) 9.00 µs 0.750");
+    assert_has(&table, "32 MiB 9.00 µs 0.750");
     assert_has(&table, "host_call/wamr (interpreter)");
 }
 
@@ -154,7 +149,7 @@ fn notes_appear_once_and_a_failure_has_no_figures() {
         .push(with(failed, |it| it.times.median_ns = Some(777.0)));
     let table = render(&record);
     assert_eq!(table.matches("Where a buffer lies").count(), 1);
-    assert_has(&table, "epc_touch/random/sim-builtin 256 KiB *1");
+    assert_has(&table, "epc_touch/random/sim-builtin, 256 KiB *");
     assert_has(
         &table,
         "skipped spawn_fork/sim-builtin: an enclave cannot fork",

@@ -146,7 +146,7 @@ fn faults_count_only_in_an_epc_of_the_profiles_size() {
 
 #[test]
 fn a_users_large_working_set_gets_a_command_on_client_and_a_wide_range_on_server() {
-    let own = json!({"family": "own", "working_set_bytes": 200 * MIB});
+    let own = json!({"family": "own", "working_set_bytes": 256 * MIB});
     let refused = alone("client", 1e6, 1e6, own.clone()).unwrap_err();
     assert_eq!(
         refused.command,

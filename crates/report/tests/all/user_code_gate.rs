@@ -1,0 +1,129 @@
+//! The gate on a user's code, and on records whose set-ups differ.
+
+use crate::common::*;
+use serde_json::json;
+use sgx_bench_compare::compare;
+use sgx_bench_record::Record;
+
+const SIM: &str = "sim-builtin";
+
+/// A run of one benchmark of a user's code with this hash.
+fn run(hash: &str, native_ns: f64) -> Record {
+    let mut record = record(vec![control(1.0)]);
+    record
+        .results
+        .extend(user_code("job", SIM, native_ns, 200.0));
+    for result in &mut record.results {
+        set_rounds(result, &[1.0, 1.0, 1.01, 1.01, 1.02, 1.03]);
+    }
+    let runtimes = json!([
+        {"name": "native", "kind": "native", "settings": {"own_code": hash}},
+        {"name": SIM, "kind": "simulated", "settings": {"xfrm": "0xe7"}},
+    ]);
+    record.runtimes = serde_json::from_value(runtimes).unwrap();
+    record
+}
+
+fn judged(old: &Record, new: &Record) -> (bool, String) {
+    let comparison = compare(old, new, threshold(5.0)).unwrap();
+    (comparison.has_findings(), comparison.text(false))
+}
+
+#[test]
+fn changed_code_that_is_twice_as_slow_fails_by_default() {
+    let (fails, text) = judged(&run("a", 1e5), &run("b", 2e5));
+    assert!(fails);
+    insta::assert_snapshot!("slower_code", text);
+    assert!(!judged(&run("a", 1e5), &run("b", 1.01e5)).0);
+}
+
+#[test]
+fn times_that_were_not_compared_are_never_called_unchanged() {
+    let (old, mut elsewhere, mut no_control) = (run("a", 1e5), run("b", 2e5), run("b", 2e5));
+    elsewhere.machine.cpu = "Other CPU".into();
+    no_control.results.remove(0);
+    for (new, reason) in [
+        (run("a", 2e5), "no code of yours differs"),
+        (elsewhere, "the records come from different machines"),
+        (no_control, "a record has no measured control"),
+    ] {
+        let (fails, text) = judged(&old, &new);
+        assert!(
+            !fails && !text.to_lowercase().contains("unchanged"),
+            "{text}"
+        );
+        assert_has(&text, &format!("Times were not compared, because {reason}"));
+    }
+}
+
+#[test]
+fn counts_gate_on_any_machine() {
+    let counted = |hash: &str, [ocalls, bytes, faults]: [f64; 3]| {
+        let mut record = run(hash, 1e5);
+        record.machine.cpu = hash.into();
+        let job = result(&mut record, "job/sim-builtin");
+        (job.counts.ocalls, job.counts.bytes_out) = (Some(ocalls), Some(bytes));
+        (job.memory.faults, job.memory.emulated_epc_bytes) = (Some(faults), Some(93 * MIB));
+        job.benchmark.gates = false;
+        record
+    };
+    let old = counted("a", [0.0, 64.0, 0.5]);
+    for (counts, regression) in [
+        ([2.0, 64.0, 0.5], Some("(OCALLs): from 0")),
+        ([0.0, 128.0, 0.5], Some("(bytes copied): +100.0%")),
+        ([0.0, 64.0, 0.75], Some("(faults): +50.0%")),
+        ([0.001, 32.0, 0.54], None),
+    ] {
+        let (fails, text) = judged(&old, &counted("b", counts));
+        assert_eq!(fails, regression.is_some(), "{text}");
+        assert_has(&text, regression.unwrap_or("The gate passes."));
+    }
+}
+
+#[test]
+fn a_simulators_overhead_is_not_compared_across_xfrms_or_mitigations() {
+    let suite = |ecall_ns, xfrm: &str, mitigation: &str| {
+        let mut record = Record {
+            runtimes: run("a", 1.0).runtimes,
+            ..full(SIM, ecall_ns)
+        };
+        record.runtimes[1]
+            .settings
+            .insert("xfrm".into(), xfrm.into());
+        record
+            .machine
+            .mitigations
+            .insert("spectre_v2".into(), mitigation.into());
+        record
+    };
+    let old = suite(170.0, "0x207", "IBRS");
+    assert!(judged(&old, &suite(260.0, "0x207", "IBRS")).0);
+    for mut new in [
+        suite(260.0, "0xe7", "IBRS"),
+        suite(260.0, "0x207", "retpolines"),
+    ] {
+        let (fails, text) = judged(&old, &new);
+        assert!(!fails, "{text}");
+        assert_has(&text, "+52.9% not comparable");
+        // Work that the simulator's costs hardly touch is still judged.
+        result(&mut new, "p256_sign/openssl/sim-builtin")
+            .pairing
+            .ratio = Some(ratio(1.3));
+        assert!(judged(&old, &new).0);
+    }
+}
+
+#[test]
+fn many_missing_ids_take_one_line() {
+    let (old, mut new) = (full("hw", 2000.0), full("hw", 2000.0));
+    new.results.truncate(5);
+    let text = judged(&old, &new).1;
+    let missing = text
+        .lines()
+        .find(|line| line.starts_with("Missing: "))
+        .unwrap();
+    assert!(
+        missing.ends_with(" more") && text.lines().count() < 8,
+        "{text}"
+    );
+}
