@@ -73,7 +73,7 @@ fn describe(runtime: &dyn Runtime, selection: &Selection) -> Result<RuntimeInfo>
     Ok(info)
 }
 
-fn machine(facts: Facts) -> Machine {
+pub fn machine(facts: Facts) -> Machine {
     Machine {
         cpu: facts.cpu,
         cpus: facts.cpus,

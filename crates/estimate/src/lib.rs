@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod gramine;
 mod model;
 mod outcome;
 mod profile;

@@ -15,6 +15,7 @@ use crate::rows::usage::paired_native_ns;
 use crate::rows::{Footnotes, Row, Rows, figure, parts_in_words};
 use crate::units::{self, or_dash};
 pub use hardware::Target;
+pub(crate) use hardware::{CALL_SPREAD, SPREAD};
 pub use json::estimate_json;
 
 /// Fewer shared benchmarks than this say too little about a machine's speed.

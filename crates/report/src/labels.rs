@@ -62,6 +62,7 @@ pub(crate) fn run(record: &Record) -> [String; 2] {
     };
     let quick = if record.quick { " A quick run." } else { "" };
     let runtimes = match record.results.is_empty() {
+        true if record.program.is_some() => "A program, observed natively.".to_owned(),
         true => "No benchmark ran.".to_owned(),
         false => format!("Runtimes: {}.{rounds}{quick}", runtimes(record)),
     };

@@ -13,6 +13,7 @@ mod facts;
 pub mod findings;
 pub mod labels;
 mod overview;
+pub mod program;
 pub mod report;
 pub mod rows;
 mod side_by_side;

@@ -8,6 +8,7 @@ mod input;
 mod latency;
 mod overview;
 mod page;
+mod program;
 mod ratios;
 mod run;
 mod setup;

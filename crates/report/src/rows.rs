@@ -59,7 +59,9 @@ impl<'a> Rows<'a> {
                 ecall_ns: None,
                 notes: Vec::new(),
             };
-            if is_measured && result.runtime.is_simulated() {
+            if let Some(estimate) = crate::program::estimate(record, result, &profile) {
+                row.estimate = Some(estimate);
+            } else if is_measured && result.runtime.is_simulated() {
                 match usages.estimate(result, &profile) {
                     Ok(estimate) => row.estimate = Some(estimate),
                     Err(why) => row.no_figure = Some(why),

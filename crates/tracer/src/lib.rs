@@ -1,4 +1,25 @@
 //! Internal to sgx-bench: what a native process asks of the kernel.
+//!
+//! Times come from runs without tracing, and counts from one run under `ptrace`.
+
+mod calls;
+mod clocks;
+mod code;
+mod family;
+mod marks;
+mod observer;
+mod program;
+mod resources;
+mod run;
+mod scope;
+mod server;
+#[allow(unsafe_code)]
+mod system;
+mod tracee;
+
+pub use marks::{between_marks, observe_marked};
+pub use program::{Output, Plan};
+pub use resources::resolve;
 
 /// The name of an x86-64 system call, as `strace` spells it.
 pub fn call_name(number: u64) -> String {

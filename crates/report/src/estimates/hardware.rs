@@ -11,10 +11,10 @@ use crate::rows::usage::{committed_bytes, paired_native_ns, threads};
 const MIB: f64 = (1 << 20) as f64;
 
 /// From an empty call in another process to a call that does work, which costs up to half as much again.
-const CALL_SPREAD: Range = Range::new(0.9, 1.5);
+pub(crate) const CALL_SPREAD: Range = Range::new(0.9, 1.5);
 
 /// How much other prices vary between processes, and with the work around them.
-const SPREAD: Range = Range::new(0.8, 1.3);
+pub(crate) const SPREAD: Range = Range::new(0.8, 1.3);
 
 /// The copy of a smaller buffer is lost in the noise of its ECALL.
 const SMALLEST_COPY_BYTES: u64 = 4096;
@@ -64,7 +64,7 @@ impl Target {
     /// The machine that measured `record`. What it did not measure is unknown.
     pub fn from_record(name: &str, record: Record) -> Result<Self> {
         let (profile, suppliers) = Self::prices_in(name, &record).context(
-            "it is not a hardware record: it has no result of the runtime hw, which `make bench-hw` measures",
+            "it is not a hardware record: it has no result of the runtime hw or gramine-sgx, which `make bench-hw` measures",
         )?;
         Ok(Self {
             profile,
@@ -80,7 +80,7 @@ impl Target {
             name,
             suppliers: BTreeSet::new(),
         };
-        let profile = Profile {
+        let mut profile = Profile {
             name: name.to_owned(),
             machines: record.machine.cpu.clone(),
             epc_bytes: record.machine.epc_bytes.filter(|bytes| *bytes > 0),
@@ -89,13 +89,18 @@ impl Target {
             gramine_ocall_ns: None,
             prices: reader.prices(),
         };
+        reader
+            .suppliers
+            .extend(crate::program::add_measured_prices(&mut profile, record));
         Some((profile, reader.suppliers))
     }
 }
 
 fn enclave_of(record: &Record) -> Option<&RuntimeId> {
-    let mut runtimes = record.measured().map(|result| &result.runtime);
-    runtimes.find(|runtime| runtime.is_hardware() && runtime.host == Host::Enclave)
+    [Host::Enclave, Host::Gramine].into_iter().find_map(|host| {
+        let mut runtimes = record.measured().map(|result| &result.runtime);
+        runtimes.find(|runtime| runtime.is_hardware() && runtime.host == host)
+    })
 }
 
 struct Reader<'a> {

@@ -7,7 +7,7 @@ use sgx_bench_series::trend::Trend;
 use super::html::{Section, warnings};
 use super::input::Named;
 use super::run::{self, Run};
-use super::{estimates, latency, overview, ratios, setup, soak, split, sweeps, tables};
+use super::{estimates, latency, overview, program, ratios, setup, soak, split, sweeps, tables};
 use crate::labels;
 use sgx_bench_record::Status;
 use sgx_bench_text::group::{distinct, grouped};
@@ -26,6 +26,7 @@ pub(super) fn render(
     let all: Vec<&Run> = runs.iter().collect();
     let charted = run::charted(runs);
     let sections: Vec<Section> = [
+        program::section(&all),
         overview::section(&charted),
         overview::findings(&charted),
         estimates::section(&charted),

@@ -1,0 +1,144 @@
+//! The calls that cost most and those that will not work, as the screen and JSON list them.
+
+use std::collections::BTreeMap;
+
+use sgx_bench_estimate::gramine::{Demand, Gramine, Support, Target};
+use sgx_bench_estimate::{Range, Usage};
+use sgx_bench_record::program::ResourceKind;
+use sgx_bench_text::units;
+
+use super::forecast::{Entry, Forecast};
+
+/// The uses of one system call, during the run.
+pub struct CallRow<'a> {
+    pub name: &'a str,
+    pub count: u64,
+    pub ocalls: f64,
+    pub bytes: u64,
+    /// What they add to the run.
+    pub time_ns: Range,
+    /// The most frequent of the uses, whose resource and callers stand for the row.
+    pub main: &'a Entry<'a>,
+}
+
+pub struct LimitRow {
+    /// The call, with the variety that is limited if the others work.
+    pub label: String,
+    pub name: String,
+    pub count: u64,
+    pub support: Support,
+    pub effect: &'static str,
+}
+
+impl Forecast<'_> {
+    /// A row for each call, or for each call and resource. The costliest comes first.
+    pub fn call_rows(&self, by_resource: bool) -> Vec<CallRow<'_>> {
+        let mut groups = BTreeMap::<_, Vec<&Entry>>::new();
+        for entry in self.entries.iter().filter(|entry| !entry.calls.in_start_up) {
+            let resource = by_resource.then_some(&entry.resource.name);
+            groups
+                .entry((entry.call.name, resource))
+                .or_default()
+                .push(entry);
+        }
+        let rows = groups.into_iter().filter_map(|((name, _), entries)| {
+            let mut demand = Demand::default();
+            for entry in entries.iter().filter(|entry| !entry.in_start_up) {
+                demand.add_all(&entry.demand, Range::ONE);
+            }
+            let total = |amount: fn(&Entry) -> u64| {
+                let counted = entries.iter().filter(|entry| entry.calls.count > 0);
+                counted.fold(0, |sum: u64, entry| sum.saturating_add(amount(entry)))
+            };
+            let ocalls = self.gramine.ocalls(&demand);
+            Some(CallRow {
+                name,
+                count: total(|entry| entry.calls.count),
+                ocalls: ((ocalls.low + ocalls.high) / 2.0).round(),
+                bytes: total(|entry| entry.calls.bytes),
+                time_ns: self.gramine.estimate(&demand, Usage::default()).total_ns()
+                    * self.serial_share(),
+                main: entries.iter().max_by_key(|entry| entry.calls.count)?,
+            })
+        });
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_by(|one, other| other.time_ns.high.total_cmp(&one.time_ns.high));
+        rows
+    }
+
+    /// Start-up is included, since a call that fails there stops the program all the same.
+    pub fn limit_rows(&self) -> Vec<LimitRow> {
+        let mut counts = BTreeMap::<_, u64>::new();
+        for entry in self.entries.iter().filter(|entry| entry.calls.count > 0) {
+            if let Some(limit) = entry.call.limit() {
+                let key = (
+                    limit.support,
+                    limit.effect.as_str(),
+                    entry.call.name,
+                    limit.detail(),
+                );
+                let count = counts.entry(key).or_default();
+                *count = count.saturating_add(entry.calls.count);
+            }
+        }
+        let rows = counts
+            .into_iter()
+            .map(|((support, effect, name, detail), count)| LimitRow {
+                label: detail.map_or(name.into(), |detail| format!("{name} ({detail})")),
+                name: name.into(),
+                count,
+                support,
+                effect,
+            });
+        rows.collect()
+    }
+
+    pub fn needed_threads(&self) -> u32 {
+        self.program
+            .activity
+            .threads
+            .saturating_add(Gramine::OWN_THREADS)
+    }
+
+    /// What will go wrong, besides single calls.
+    pub fn obstacles(&self) -> Vec<String> {
+        let (manifest, mut found) = (&self.program.manifest, Vec::new());
+        if self.enclave_bytes < self.needed_bytes {
+            let size = units::bytes(self.enclave_bytes);
+            found.push(format!(
+                "An enclave of {size} may be too small for the memory that the program maps."
+            ));
+        }
+        if let Some(threads) = manifest
+            .max_threads
+            .filter(|most| !manifest.edmm && *most < self.needed_threads())
+        {
+            found.push(format!(
+                "The manifest's sgx.max_threads of {threads} is too low."
+            ));
+        }
+        let serves_unix_socket = self.entries.iter().any(|entry| {
+            entry.resource.kind == ResourceKind::UnixSocket
+                && !entry.calls.in_start_up
+                && entry.call.is_among("accept accept4")
+        });
+        if serves_unix_socket && self.program.load.is_some() {
+            found.push("A Unix socket connects only processes of one Gramine instance, so a client outside needs TCP.".into());
+        }
+        found
+    }
+}
+
+impl Entry<'_> {
+    /// The file or socket, with a file's kind.
+    pub fn place(&self) -> String {
+        let kind = match self.call.target {
+            Target::Allowed => "allowed",
+            Target::Trusted => "trusted",
+            Target::Encrypted => "encrypted",
+            Target::Tmpfs => "tmpfs",
+            _ => return self.resource.name.clone(),
+        };
+        format!("{} ({kind})", self.resource.name)
+    }
+}

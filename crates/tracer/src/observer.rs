@@ -1,0 +1,378 @@
+//! Follows every thread and process of a traced run from stop to stop.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use nix::sys::ptrace::{self, Options};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use sgx_bench_process::status;
+use sgx_bench_record::program::{Activity, Calls};
+use syscalls::Sysno;
+
+use crate::calls::Call;
+use crate::code::{Modules, Origin};
+use crate::marks;
+use crate::resources::{PROCESS, Resources};
+use crate::scope::Scope;
+use crate::system;
+use crate::tracee::Tracee;
+
+/// One call in so many of a group has its stack unwound. A prime does not fall in step with a loop.
+const SAMPLE_PERIOD: u64 = 101;
+const SYSTEM_CALL_STOP: i32 = libc::SIGTRAP | 0x80;
+const CODE_SEGMENT_OF_32_BITS: u64 = 0x23;
+const ENCLAVE_DEVICES: [&str; 3] = ["/dev/sgx_enclave", "/dev/sgx/enclave", "/dev/isgx"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    StartUp,
+    Work,
+    Over,
+}
+
+struct Thread {
+    process: Pid,
+    /// Whether the stop with which it starts has been seen.
+    has_started: bool,
+    entered: Option<Call>,
+    calls: u64,
+}
+
+pub struct Observer {
+    phase: Phase,
+    threads: HashMap<Pid, Thread>,
+    processes: HashMap<Pid, Tracee>,
+    resources: Resources,
+    modules: Modules,
+    activity: Activity,
+    calls: u64,
+    most_calls_of_a_thread: u64,
+    /// The sum of the samples of the working set.
+    touched_bytes: u64,
+    /// Why the program cannot be estimated.
+    pub refusal: Option<String>,
+}
+
+impl Observer {
+    pub fn new(phase: Phase) -> Self {
+        Self {
+            phase,
+            threads: HashMap::new(),
+            processes: HashMap::new(),
+            resources: Resources::new(),
+            modules: Modules::new(),
+            activity: Activity::default(),
+            calls: 0,
+            most_calls_of_a_thread: 0,
+            touched_bytes: 0,
+            refusal: None,
+        }
+    }
+
+    /// Handles what `wait` reported of a tracee, and lets it go on.
+    pub fn handle(&mut self, id: Pid, status: ExitStatus) {
+        let Some(signal) = status.stopped_signal() else {
+            return self.forget(id);
+        };
+        if self.resources.is_empty() {
+            self.begin(id);
+        }
+        self.adopt(id);
+        let thread = self.threads.get_mut(&id);
+        let is_first_stop =
+            thread.is_some_and(|thread| !std::mem::replace(&mut thread.has_started, true));
+        let message = || ptrace::getevent(id).map(|other| Pid::from_raw(other as i32));
+        match status.into_raw() >> 16 {
+            0 if signal == SYSTEM_CALL_STOP => drop(self.system_call(id)),
+            0 if is_first_stop => {}
+            0 => return system::resume(id, signal),
+            libc::PTRACE_EVENT_EXEC => self.exec(id, message().unwrap_or(id)),
+            _ => drop(message().map(|child| self.adopt(child))),
+        }
+        system::resume(id, 0);
+    }
+
+    /// The first process has stopped after its `execve`.
+    fn begin(&mut self, id: Pid) {
+        let options = Options::PTRACE_O_TRACESYSGOOD
+            | Options::PTRACE_O_TRACECLONE
+            | Options::PTRACE_O_TRACEFORK
+            | Options::PTRACE_O_TRACEVFORK
+            | Options::PTRACE_O_TRACEEXEC
+            | Options::PTRACE_O_EXITKILL;
+        let _ = ptrace::setoptions(id, options);
+        self.processes
+            .insert(id, Tracee::first(&mut self.resources));
+        self.exec(id, id);
+        if let Some(mut scope) = self.scope(id) {
+            scope.add(
+                PROCESS,
+                Sysno::execve as u64,
+                "",
+                Calls {
+                    count: 1,
+                    ..Calls::default()
+                },
+            );
+        }
+    }
+
+    /// A new thread's first stop may come before or after its parent reports it.
+    fn adopt(&mut self, id: Pid) -> Option<()> {
+        if self.threads.contains_key(&id) {
+            return None;
+        }
+        let relative = |name| Some(Pid::from_raw(status::field(id, name)?.parse().ok()?));
+        let process = relative("Tgid")?;
+        if !self.processes.contains_key(&process) {
+            let orphan = Tracee::default();
+            let parent = self.processes.get(&relative("PPid")?).unwrap_or(&orphan);
+            self.processes.insert(process, parent.fork(id));
+        }
+        let tracee = self.processes.get_mut(&process)?;
+        tracee.threads += 1;
+        self.activity.threads = self.activity.threads.max(tracee.threads);
+        self.threads.insert(
+            id,
+            Thread {
+                process,
+                has_started: false,
+                entered: None,
+                calls: 0,
+            },
+        );
+        Some(())
+    }
+
+    fn forget(&mut self, id: Pid) {
+        let process = self.threads.remove(&id).map(|thread| thread.process);
+        if process == Some(id) {
+            self.processes.remove(&id);
+        } else if let Some(tracee) = process.and_then(|process| self.processes.get_mut(&process)) {
+            tracee.threads -= 1;
+        }
+    }
+
+    /// The thread `former` has replaced the image of `process`, and has taken its id.
+    fn exec(&mut self, process: Pid, former: Pid) {
+        let entered = self
+            .threads
+            .get_mut(&former)
+            .and_then(|thread| thread.entered.take());
+        if former != process {
+            self.forget(former);
+        }
+        if let Some(thread) = self.threads.get_mut(&process) {
+            thread.entered = entered;
+        }
+        let program = fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
+        let is_32_bits =
+            ptrace::getregs(process).is_ok_and(|registers| registers.cs == CODE_SEGMENT_OF_32_BITS);
+        if let Some(reason) = refusal_of_program(&program, is_32_bits) {
+            return self.refuse(process, reason);
+        }
+        if let Some(mut scope) = self.scope(process) {
+            scope.tracee.exec(process);
+            scope.load_image(process);
+        }
+    }
+
+    fn system_call(&mut self, id: Pid) -> Option<()> {
+        let registers = ptrace::getregs(id).ok()?;
+        let thread = self.threads.get_mut(&id)?;
+        let process = thread.process;
+        if let Some(call) = thread.entered.take() {
+            return self.count(process, &call, registers.rax as i64);
+        }
+        let call = Call::enter(id, &registers, &mut self.scope(process)?);
+        match (call.name, call.number) {
+            (Some(Sysno::exit | Sysno::exit_group | Sysno::execve | Sysno::execveat), _) => {
+                self.collect(id, process)
+            }
+            (Some(Sysno::open | Sysno::openat | Sysno::openat2), _) => {
+                if let Some(path) = call.path.as_deref().filter(|path| creates_enclaves(path)) {
+                    let path = path.display();
+                    self.refuse(process, format!("it creates enclaves itself (it opens {path}), and an enclave cannot hold another"));
+                }
+            }
+            (_, marks::BEGIN) => self.enter_phase(Phase::Work),
+            (_, marks::END) => self.enter_phase(Phase::Over),
+            _ => {}
+        }
+        self.threads.get_mut(&id)?.entered = Some(call);
+        Some(())
+    }
+
+    fn count(&mut self, process: Pid, call: &Call, result: i64) -> Option<()> {
+        if self.phase == Phase::Over || call.number == marks::BEGIN {
+            return None;
+        }
+        let key = call.exit(result, &mut self.scope(process)?);
+        let tracee = self.processes.get_mut(&process)?;
+        let group = self.resources.group(key);
+        match (
+            tracee.code.origin(call.thread, call.registers.rip),
+            call.name,
+        ) {
+            // The image that made the call is gone.
+            (_, Some(Sysno::execve)) if result == 0 => return None,
+            (Origin::Raw, _) => group.calls.raw += 1,
+            (Origin::Vdso, Some(name)) => {
+                if let Some(clocks) = &mut tracee.clocks {
+                    clocks.discount(name);
+                }
+            }
+            _ => {}
+        }
+        if call.name == Some(Sysno::epoll_ctl) {
+            let others = self
+                .threads
+                .values()
+                .filter(|thread| thread.process == process);
+            let waits = others.filter_map(|thread| thread.entered.as_ref());
+            let waits =
+                waits.filter(|wait| wait.is_epoll_wait() && wait.arguments[0] == call.arguments[0]);
+            group.calls.items += waits.count() as u64;
+        }
+        if self.phase == Phase::StartUp {
+            return None;
+        }
+        if group.calls.count % SAMPLE_PERIOD == 1 {
+            group.vote(
+                tracee
+                    .code
+                    .callers(call.thread, call.registers, &mut self.modules),
+            );
+        }
+        let thread = self.threads.get_mut(&call.thread)?;
+        thread.calls += 1;
+        self.calls += 1;
+        self.most_calls_of_a_thread = self.most_calls_of_a_thread.max(thread.calls);
+        if matches!(call.name, Some(Sysno::accept | Sysno::accept4)) {
+            let descriptors = self
+                .processes
+                .values()
+                .flat_map(|tracee| tracee.descriptors.values());
+            let open = descriptors
+                .filter(|descriptor| descriptor.is_accepted)
+                .count();
+            self.activity.connections = self.activity.connections.max(open as u32);
+        }
+        Some(())
+    }
+
+    fn scope(&mut self, process: Pid) -> Option<Scope<'_>> {
+        Some(Scope {
+            tracee: self.processes.get_mut(&process)?,
+            resources: &mut self.resources,
+            in_start_up: self.phase == Phase::StartUp,
+        })
+    }
+
+    fn refuse(&mut self, process: Pid, reason: String) {
+        self.refusal.get_or_insert(reason);
+        let _ = kill(process, Signal::SIGKILL);
+    }
+
+    /// Reads what only a living process can tell: its clock reads and the peaks of its memory.
+    fn collect(&mut self, thread: Pid, process: Pid) {
+        if self.phase == Phase::Over {
+            return;
+        }
+        let peak = |name| status::bytes(thread, name).unwrap_or(0);
+        self.activity.mapped_bytes = self.activity.mapped_bytes.max(peak("VmPeak"));
+        self.activity.resident_bytes = self.activity.resident_bytes.max(peak("VmHWM"));
+        let Some(mut scope) = self.scope(process) else {
+            return;
+        };
+        let reads = scope
+            .tracee
+            .clocks
+            .as_mut()
+            .map(|clocks| clocks.take(thread));
+        for (call, count) in reads.unwrap_or_default() {
+            scope.add(
+                PROCESS,
+                call as u64,
+                "vDSO",
+                Calls {
+                    count,
+                    ..Calls::default()
+                },
+            );
+        }
+    }
+
+    pub fn enter_phase(&mut self, phase: Phase) {
+        self.sweep();
+        self.phase = phase;
+    }
+
+    /// Counts the memory that has been touched since the last sample.
+    pub fn sample(&mut self) {
+        let touched_bytes = self.sweep();
+        if self.phase == Phase::Work {
+            self.touched_bytes += touched_bytes;
+            self.activity.working_set_samples += 1;
+        }
+    }
+
+    /// Collects from every process, and returns the memory that they have touched since the last sweep.
+    fn sweep(&mut self) -> u64 {
+        let processes: Vec<Pid> = self.processes.keys().copied().collect();
+        let touched = processes.into_iter().filter_map(|process| {
+            self.collect(process, process);
+            let summary = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok()?;
+            fs::write(format!("/proc/{process}/clear_refs"), "1").ok()?;
+            let line = summary
+                .lines()
+                .find_map(|line| line.strip_prefix("Referenced:"))?;
+            line.trim_end_matches("kB").trim().parse::<u64>().ok()
+        });
+        touched.sum::<u64>() << 10
+    }
+
+    pub fn finish(&mut self) -> Activity {
+        self.enter_phase(Phase::Over);
+        let mean = self
+            .touched_bytes
+            .checked_div(self.activity.working_set_samples);
+        Activity {
+            resources: self.resources.finish(),
+            busiest_thread_share: self.most_calls_of_a_thread as f64 / self.calls.max(1) as f64,
+            working_set_bytes: mean.unwrap_or(self.activity.resident_bytes),
+            ..self.activity.clone()
+        }
+    }
+}
+
+/// Why a program cannot be observed, or cannot run under Gramine at all.
+pub fn refusal_of_program(program: &Path, is_32_bits: bool) -> Option<String> {
+    let mode = fs::metadata(program).map_or(0, |file| file.permissions().mode());
+    let program = program.display();
+    if is_32_bits {
+        Some(format!(
+            "{program} is a 32-bit program, and Gramine runs only x86-64 programs"
+        ))
+    } else if mode & (libc::S_ISUID | libc::S_ISGID) != 0 {
+        Some(format!(
+            "{program} is a set-user-ID or set-group-ID program, which loses its privileges when it is traced and under Gramine"
+        ))
+    } else {
+        None
+    }
+}
+
+fn creates_enclaves(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_sdk = name.starts_with("libsgx_urts") && name.contains(".so") && path.exists();
+    is_sdk
+        || ENCLAVE_DEVICES
+            .iter()
+            .any(|device| path == Path::new(device))
+}

@@ -1,0 +1,278 @@
+//! The runs that observe a whole program: timed, timed without store bypass, and traced.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use nix::unistd::getpid;
+use sgx_bench_record::program::{Activity, NativeTimes, Program};
+
+use crate::observer::{Phase, refusal_of_program};
+use crate::run::{Run, Streams};
+use crate::server::{self, Used, io_bytes};
+use crate::system;
+
+const DEFAULT_LIMIT: Duration = Duration::from_secs(600);
+const DEFAULT_LISTENING_LIMIT: Duration = Duration::from_secs(60);
+/// The most that tracing slows a program, which is when it does nothing but the cheapest calls.
+const TRACING_SLOWDOWN: f64 = 1000.0;
+/// How long a server has to end after SIGTERM.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// Two runs whose times or amounts of work differ by less than this factor are alike.
+const ALIKE: f64 = 1.15;
+
+/// What becomes of the output of the program, the load and the preparation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Hidden,
+    Shown,
+    /// For when standard output is taken.
+    ShownOnStandardError,
+}
+
+pub struct Plan {
+    /// The program and its arguments. It is not empty.
+    pub command: Vec<OsString>,
+    /// A shell command that loads the program, which is then a server.
+    pub load: Option<String>,
+    /// A shell command that runs before each run.
+    pub prepare: Option<String>,
+    pub input: Option<PathBuf>,
+    /// The timed runs of each kind. It is at least 1.
+    pub runs: u32,
+    pub measures_store_bypass: bool,
+    /// For each run that is not traced.
+    pub timeout: Option<Duration>,
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Timed,
+    WithoutStoreBypass,
+    /// With the time that tracing may add.
+    Traced(Duration),
+}
+
+#[derive(Default)]
+struct Outcome {
+    times: NativeTimes,
+    /// A measure of the work that a load got done.
+    moved_bytes: u64,
+    left_processes: bool,
+    activity: Activity,
+}
+
+impl Plan {
+    /// How many times the program will run.
+    pub fn total_runs(&self) -> u32 {
+        self.runs * (1 + u32::from(self.measures_store_bypass)) + 1
+    }
+
+    /// Fails if the plan cannot work, as far as that shows without running anything.
+    pub fn check(&self) -> Result<()> {
+        let name = Path::new(&self.command[0]);
+        let program = which::which(name).with_context(|| match fs::metadata(name) {
+            Ok(file) if file.is_dir() => format!("{} is a folder, not a program", name.display()),
+            Ok(_) if name.components().count() > 1 => {
+                format!("{} is not executable", name.display())
+            }
+            _ => format!("there is no program {}", name.display()),
+        });
+        let program = program.map_err(|error| anyhow::anyhow!("{error}"))?;
+        let mut start = [0; 5];
+        let _ = File::open(&program).and_then(|mut file| file.read_exact(&mut start));
+        if let Some(reason) = refusal_of_program(&program, start == *b"\x7fELF\x01") {
+            bail!("{} cannot be estimated: {reason}", name.display());
+        }
+        self.standard_input().map(drop)
+    }
+
+    pub fn observe(&self) -> Result<Program> {
+        // The first run shows a failure at full speed, and how long the traced one may take.
+        let mut timed = vec![self.run(Mode::Timed)?];
+        let allowance = Duration::from_secs_f64(timed[0].times.elapsed_ns / 1e9 * TRACING_SLOWDOWN);
+        let mut traced = self.run(Mode::Traced(allowance))?;
+        let mut without_bypass = Vec::new();
+        for round in 0..self.runs {
+            if round > 0 {
+                timed.push(self.run(Mode::Timed)?);
+            }
+            if self.measures_store_bypass {
+                without_bypass.push(self.run(Mode::WithoutStoreBypass)?);
+            }
+        }
+        timed.sort_by(|one, other| one.times.elapsed_ns.total_cmp(&other.times.elapsed_ns));
+        let median = &timed[(timed.len() - 1) / 2];
+
+        let mut notes = Vec::new();
+        let work_ratio = median.moved_bytes as f64 / traced.moved_bytes.max(1) as f64;
+        let has_fixed_time =
+            work_ratio > ALIKE && traced.times.elapsed_ns < ALIKE * median.times.elapsed_ns;
+        if has_fixed_time {
+            scale(&mut traced.activity, work_ratio);
+            notes.push("The load runs for a fixed time, and got less done while traced. The counts are scaled to the work of a native run, and the estimate is the time for that work.".into());
+        }
+        if median.left_processes {
+            notes.push("The program left processes running. They were ended, and their time is not included. A server needs --load.".into());
+        }
+        // The least CPU time is the one that other work on the machine disturbed least.
+        let least_cpu = |outcomes: &[Outcome]| {
+            let cost = |Outcome {
+                            times, moved_bytes, ..
+                        }: &Outcome| {
+                let work = if has_fixed_time {
+                    (*moved_bytes).max(1)
+                } else {
+                    1
+                };
+                (times.user_ns + times.kernel_ns) / work as f64
+            };
+            outcomes
+                .iter()
+                .map(cost)
+                .reduce(f64::min)
+                .filter(|ns| *ns > 0.0)
+        };
+        Ok(Program {
+            command: self
+                .command
+                .iter()
+                .map(|word| word.display().to_string())
+                .collect(),
+            load: self.load.clone(),
+            times: median.times,
+            store_bypass_ratio: least_cpu(&without_bypass)
+                .zip(least_cpu(&timed))
+                .map(|(slow, fast)| slow / fast),
+            activity: traced.activity,
+            notes,
+            ..Program::default()
+        })
+    }
+
+    fn run(&self, mode: Mode) -> Result<Outcome> {
+        let limit = self.timeout.unwrap_or(DEFAULT_LIMIT);
+        if let Some(prepare) = &self.prepare {
+            self.shell("the command of --prepare", prepare)?
+                .finish(limit, || Ok(()))?;
+        }
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .stdin(self.standard_input()?);
+        let (phase, allowance) = match mode {
+            Mode::Traced(allowance) if self.load.is_some() => (Some(Phase::StartUp), allowance),
+            Mode::Traced(allowance) => (Some(Phase::Work), allowance),
+            _ => (None, Duration::ZERO),
+        };
+        if mode == Mode::WithoutStoreBypass {
+            system::disable_store_bypass(&mut command);
+        }
+        // Many servers report their errors on standard output.
+        let streams = self.streams(&mut command, self.load.is_some());
+        let mut run = Run::start(&self.command[0].to_string_lossy(), command, streams, phase)?;
+        let limit = limit.saturating_add(allowance);
+        let mut outcome = match &self.load {
+            Some(load) => {
+                let listening_limit = self.timeout.unwrap_or(DEFAULT_LISTENING_LIMIT);
+                server::wait_until_ready(&mut run, listening_limit.saturating_add(allowance))?;
+                self.serve(&mut run, load, limit)?
+            }
+            None => Outcome {
+                times: run.finish(limit, || Ok(()))?,
+                left_processes: !run.family.living().is_empty(),
+                ..Outcome::default()
+            },
+        };
+        if phase.is_some() {
+            outcome.activity = run.observer().context("the tracer failed")?.finish();
+        }
+        run.family.terminate(PATIENCE);
+        Ok(outcome)
+    }
+
+    fn serve(&self, server: &mut Run, load: &str, limit: Duration) -> Result<Outcome> {
+        if let Some(mut observer) = server.observer() {
+            observer.enter_phase(Phase::Work);
+        }
+        // A server's `send` and `recv` count in no total of bytes, but its load's `write` may.
+        let written = || io_bytes(getpid(), "wchar");
+        let (before, written_before) = (Used::by(server), written());
+        let mut load = self.shell("the load", load)?;
+        let finished = load.finish(limit, || server.tick(Duration::ZERO));
+        // A server that has crashed is the cause of its load's failure.
+        if finished.is_err() && server.end.is_none() {
+            server.tick(crate::run::TICK)?;
+        }
+        let elapsed_ns = finished?.elapsed_ns;
+        drop(load);
+        let after = Used::by(server);
+        Ok(Outcome {
+            times: after.since(&before, elapsed_ns),
+            moved_bytes: after.moved_bytes.saturating_sub(before.moved_bytes) + written()
+                - written_before,
+            ..Outcome::default()
+        })
+    }
+
+    fn shell(&self, name: &str, script: &str) -> Result<Run> {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).stdin(Stdio::null());
+        let streams = self.streams(&mut command, true);
+        Run::start(name, command, streams, None)
+    }
+
+    fn streams(&self, command: &mut Command, keeps_hidden_output: bool) -> Streams {
+        if self.output == Output::Hidden {
+            command.stdout(Stdio::null());
+        }
+        Streams {
+            keeps_output: match self.output {
+                Output::Hidden => keeps_hidden_output,
+                Output::Shown => false,
+                Output::ShownOnStandardError => true,
+            },
+            is_shown: self.output != Output::Hidden,
+        }
+    }
+
+    fn standard_input(&self) -> Result<Stdio> {
+        let Some(path) = &self.input else {
+            return Ok(Stdio::null());
+        };
+        let unreadable = || format!("cannot read {}", path.display());
+        let is_file = fs::metadata(path).with_context(unreadable)?.is_file();
+        ensure!(
+            is_file || path == Path::new("/dev/null"),
+            "--input needs a regular file, which every run can read again, and {} is not one",
+            path.display()
+        );
+        Ok(File::open(path).with_context(unreadable)?.into())
+    }
+}
+
+fn scale(activity: &mut Activity, factor: f64) {
+    let calls = activity
+        .resources
+        .iter_mut()
+        .flat_map(|resource| &mut resource.calls);
+    // A path is looked up once, however much work is done.
+    for calls in calls.filter(|calls| !calls.in_start_up && !calls.detail.ends_with("found")) {
+        for count in [
+            &mut calls.count,
+            &mut calls.raw,
+            &mut calls.bytes,
+            &mut calls.chunks,
+            &mut calls.blocks,
+            &mut calls.jumps,
+            &mut calls.items,
+        ] {
+            *count = (*count as f64 * factor).round() as u64;
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! What the estimate makes of the counts.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::TestDir;
+use crate::{again, estimate, named, number, observe, with_calls};
+
+fn with_table() -> TestDir {
+    let folder = with_calls(&[]);
+    fs::create_dir_all(folder.path("bin")).unwrap();
+    fs::rename(folder.path("calls"), folder.path("bin/calls")).unwrap();
+    fs::create_dir(folder.path("data")).unwrap();
+    fs::write(folder.path("data/table"), vec![0; 1 << 20]).unwrap();
+    folder
+}
+
+fn part(program: &Value, name: &str) -> f64 {
+    number(&program["parts"][name]["low_ns"])
+}
+
+#[test]
+fn a_read_costs_what_its_kind_of_file_demands() {
+    let folder = with_table();
+    let allowed = observe(
+        &folder,
+        &["--operations", "2000"],
+        &["bin/calls", "read", "2000"],
+    );
+    let reads = |program: &Value| named(&program["calls"], "pread64").clone();
+    assert_eq!(reads(&allowed)["callers"], json!(["load_record", "main"]));
+    assert!(
+        reads(&allowed)["on"]
+            .as_str()
+            .unwrap()
+            .ends_with("data/table (allowed)")
+    );
+    // The loader reads the C library in this way too.
+    assert!((2000.0..2010.0).contains(&number(&reads(&allowed)["ocalls"])));
+    assert!((7.9e3..8.2e3).contains(&(part(&allowed, "transitions") / 2000.0)));
+    let parts = allowed["parts"].as_object().unwrap().values();
+    let sum: f64 = parts.map(|part| number(&part["high_ns"])).sum();
+    assert!((sum / number(&allowed["high_ns"]) - 1.0).abs() < 1e-9);
+    assert_eq!(
+        number(&allowed["each_operation"]["low_ns"]).round(),
+        (number(&allowed["low_ns"]) / 2000.0).round()
+    );
+
+    let [trusted, encrypted, tmpfs] =
+        ["--trusted", "--encrypted", "--tmpfs"].map(|kind| again(&folder, &[kind, "data"]));
+    assert!(part(&trusted, "hashing") > 2000.0 * 16384.0 * 3.0);
+    assert!(part(&encrypted, "encryption") > 1500.0 * 4096.0 * 3.0);
+    assert!(number(&reads(&tmpfs)["ocalls"]) < 10.0);
+
+    let manifest = "sgx.enclave_size = \"4G\"\r\nfs.mounts = [{ type = \"encrypted\", path = \"/db\", uri = \"file:data\" },\r\n{ path = \"/lib\", uri = \"file:{{ gramine.runtimedir() }}\" }]";
+    fs::write(folder.path("app.manifest.template"), manifest).unwrap();
+    let from_manifest = again(&folder, &["--manifest", "app.manifest.template"]);
+    assert_eq!(from_manifest["parts"], encrypted["parts"]);
+    assert_eq!(from_manifest["start_up"]["enclave_bytes"], 4u64 << 30);
+    assert!(
+        from_manifest["advice"]
+            .to_string()
+            .contains("smaller enclave, of 128 MiB")
+    );
+}
+
+#[test]
+fn the_screen_answers_four_questions_and_the_report_shows_the_same() {
+    let folder = with_table();
+    let ran = estimate(
+        &folder,
+        &["--record", "record.json"],
+        &["bin/calls", "write", "9000", "<b>\x1b[2J"],
+    )
+    .exits(0);
+    assert!(ran.err.starts_with("The program will run"), "{}", ran.err);
+    assert!(
+        ran.out.lines().count() <= 40 && ran.out.lines().all(|line| line.chars().count() <= 100),
+        "{}",
+        ran.out
+    );
+    assert!(!ran.out.contains('\x1b'));
+    assert_eq!(
+        folder.run(&["estimate", "record.json"]).exits(0).out,
+        ran.out
+    );
+    folder
+        .run(&["report", "record.json", "--out", "site"])
+        .exits(0);
+    let page = fs::read_to_string(folder.path("site/index.html"))
+        .unwrap()
+        .replace("<wbr>", "");
+    for text in [
+        "How much slower",
+        "Start-up",
+        "Why",
+        "9,000",
+        "data/log (allowed)",
+        "on tmpfs",
+        "64 KiB at a time",
+        "What will not work",
+    ] {
+        assert!(
+            ran.out.contains(text) && page.contains(text),
+            "{text}\n{}",
+            ran.out
+        );
+    }
+    assert!(page.contains("&lt;b&gt;"));
+}
+
+#[test]
+fn memory_is_cleared_and_pages_only_where_it_exceeds_the_epc() {
+    let folder = with_calls(&[]);
+    let server = observe(&folder, &[], &["./calls", "memory", "200"]);
+    assert_eq!(server["enclave_bytes"], 512 << 20);
+    assert!(part(&server, "clearing") >= 200e6 * 0.07 && part(&server, "paging") == 0.0);
+    assert!(part(&again(&folder, &["--on", "client"]), "paging") > 27_000.0 * 9000.0);
+}
+
+#[test]
+fn sleeping_is_not_slowed_and_gets_no_advice() {
+    let program = observe(&TestDir::new(), &[], &["sleep", "0.5"]);
+    assert!(
+        number(&program["high_ns"]) < 1.1 * number(&program["native_ns"]),
+        "{program}"
+    );
+    assert_eq!(program["advice"], json!([]));
+}
+
+#[test]
+fn a_record_of_gramine_sgx_gives_the_price_of_an_ocall() {
+    let folder = with_table();
+    observe(&folder, &[], &["bin/calls", "read", "2000"]);
+    let result = |runtime: &str, ns: f64| {
+        let twin = (runtime != "worker-native").then_some("pipe_round_trip/steady/worker-native");
+        json!({"id": format!("pipe_round_trip/steady/{runtime}"), "runtime": runtime, "status": "ok", "family": "pipe", "median_ns": ns, "twin": twin})
+    };
+    let record = |runtime: &str, kind: &str| {
+        json!({
+            "format": 1, "complete": true, "machine": {"cpu": "made up", "epc_bytes": 1u64 << 35}, "build": {},
+            "runtimes": [{"name": "worker-native", "kind": "native"}, {"name": runtime, "kind": kind}],
+            "results": [result("worker-native", 2000.0), result(runtime, 2000.0 + 6.0 * 30_000.0)],
+        })
+    };
+    fs::write(
+        folder.path("hw.json"),
+        record("gramine-sgx", "hardware").to_string(),
+    )
+    .unwrap();
+    let program = again(&folder, &["--on", "hw.json"]);
+    assert!(
+        (26e3..29e3).contains(&(part(&program, "transitions") / 2000.0)),
+        "{program}"
+    );
+
+    fs::write(
+        folder.path("direct.json"),
+        record("gramine-direct", "simulated").to_string(),
+    )
+    .unwrap();
+    let estimates: Value = serde_json::from_str(
+        &folder
+            .run(&["estimate", "direct.json", "--json"])
+            .exits(0)
+            .out,
+    )
+    .unwrap();
+    assert!(
+        (47e3..49e3).contains(&part(&estimates["estimates"][0], "transitions")),
+        "{estimates}"
+    );
+}
