@@ -88,7 +88,7 @@ fn build() -> Result<()> {
         "Cargo.lock",
         "Cargo.toml",
         "enclave",
-        "crates/libc",
+        "crates/guest",
         "crates/worker",
         "crates/outside",
     ];

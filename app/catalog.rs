@@ -7,7 +7,7 @@ use sgx_bench_harness::{Filter, Scope, Selection, Stage};
 use sgx_bench_runtimes::{Assets, Backend, Programs};
 use sgx_bench_user_code::link::Parts;
 
-use crate::{benches, cpu_features, user_code};
+use crate::{benches, cpu_features};
 
 /// The name of the enclave runtime that this build holds.
 pub const BUILT: &str = env!("SGX_BENCH_RUNTIME");
@@ -45,31 +45,20 @@ pub static ASSETS: LazyLock<Assets> = LazyLock::new(|| Assets {
         #[cfg(not(feature = "wamr"))]
         wamr: None,
     },
-    workloads: [
-        sgx_bench_workloads::ALL,
-        benches::BASELINES,
-        &[sgx_bench_outside::user_code::WORKLOADS],
-    ]
-    .concat()
-    .leak(),
+    workloads: [sgx_bench_workloads::ALL, benches::BASELINES]
+        .concat()
+        .leak(),
     initialise: || {
         sgx_bench_workloads::crypto::openssl::initialise().map_err(|error| anyhow!(error.0))
     },
     cpu_features: cpu_features::of_this_cpu,
 });
 
-/// What this build needs to link a user's own code.
-pub fn own_build() -> user_code::Build {
-    user_code::Build {
-        assets: &ASSETS,
-        parts: Parts {
-            enclave: built!("own-enclave.o"),
-            builtin: built!("own-builtin.o"),
-            libc: built!("own-libc.o"),
-            math: built!("own-math.o"),
-        },
-    }
-}
+/// What this build links with a user's own code.
+pub static GUEST_PARTS: Parts = Parts {
+    enclave: built!("guest-enclave.o"),
+    builtin: built!("guest-builtin.o"),
+};
 
 pub fn select(scope: &Scope, filter: &Filter) -> Result<Selection> {
     Stage::new(&ASSETS, scope)?.select(filter, |suite| suite.add_families(benches::FAMILIES))

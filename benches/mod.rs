@@ -42,4 +42,5 @@ pub fn soak_filter(keep_enclave: bool) -> &'static str {
 }
 
 /// What runs beside a user's own benchmarks.
-pub const BESIDE_OWN: &[Family] = &[("control", crypto::control), ("ecall", ecall::empty_calls)];
+pub const BESIDE_USER_CODE: &[Family] =
+    &[("control", crypto::control), ("ecall", ecall::empty_calls)];

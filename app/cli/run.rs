@@ -123,7 +123,7 @@ pub struct Scope {
     pub suite: sgx_bench_harness::Scope,
 
     #[command(flatten)]
-    pub own: user_code::Options,
+    pub user_code: user_code::Options,
 }
 
 /// Makes the selection and hands it to `command`. A command that only lists gives no `timeout`.
@@ -134,10 +134,8 @@ pub fn with_selection(
     command: impl FnOnce(&Selection) -> Result<Outcome>,
 ) -> Result<Outcome> {
     interrupt::catch()?;
-    let selection = match scope.own.is_given() {
-        true => scope
-            .own
-            .select(&catalog::own_build(), &scope.suite, filter, timeout)?,
+    let selection = match scope.user_code.is_given() {
+        true => scope.user_code.select(&scope.suite, filter, timeout)?,
         false => catalog::select(&scope.suite, filter)?,
     };
     // Only now, so that building a user's code has all CPUs.

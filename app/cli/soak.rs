@@ -59,8 +59,8 @@ impl Soak {
         };
         let (family, mut default) = (&mut self.scope.suite.family, None);
         if self.filter.is_none() && family.is_empty() {
-            match self.scope.own.is_given() {
-                true => family.push(benches::user_code::FAMILY.into()),
+            match self.scope.user_code.is_given() {
+                true => family.push(sgx_bench_record::USER_FAMILY.into()),
                 false => default = Some(benches::soak_filter(self.keep_enclave)),
             }
         }

@@ -27,12 +27,11 @@ impl Header {
 #[derive(clap::Args)]
 pub struct Probe {
     folder: PathBuf,
-    index: u64,
-    size: u64,
+    request: String,
 }
 
 impl Probe {
     pub fn execute(self) -> Result<Outcome> {
-        probe::serve(&self.folder, self.index, self.size).map(|()| Outcome::Fine)
+        probe::serve(&self.folder, &self.request).map(|()| Outcome::Fine)
     }
 }

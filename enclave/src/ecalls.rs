@@ -15,18 +15,26 @@ use crate::ecall_support::{bytes, reporting};
 use crate::ocalls::Host;
 use crate::{cpu, trts};
 
+#[cfg(feature = "guest")]
+extern "Rust" {
+    static SGX_BENCH_GUEST_WORKLOADS: &'static List;
+}
+
 /// The workloads that only an enclave has.
-const OWN_WORKLOADS: &[&List] = &[
-    #[cfg(feature = "own")]
-    crate::user_code::WORKLOADS,
+const ENCLAVE_WORKLOADS: &[&List] = &[
     #[cfg(feature = "probes")]
     crate::probes::WORKLOADS,
     #[cfg(feature = "sdk")]
     crate::sdk::WORKLOADS,
 ];
 
+#[allow(clippy::let_and_return)]
 fn lists() -> Vec<&'static List> {
-    [workloads::ALL, OWN_WORKLOADS].concat()
+    let lists = [workloads::ALL, ENCLAVE_WORKLOADS].concat();
+    #[cfg(feature = "guest")]
+    // SAFETY: the crate that turns this feature on defines the static.
+    let lists = [&lists[..], &[unsafe { SGX_BENCH_GUEST_WORKLOADS }]].concat();
+    lists
 }
 
 /// The running total of EGETKEY and EREPORT.

@@ -21,5 +21,3 @@ mod probes;
 #[cfg(feature = "sdk")]
 mod sdk;
 mod trts;
-#[cfg(feature = "own")]
-mod user_code;

@@ -85,28 +85,3 @@ impl Config {
         variables
     }
 }
-
-pub use crate::DEFAULT_EXAMPLE;
-
-/// Builds the example in the release profile, and returns its static library.
-pub fn build(given: &Path, example: &str, features: &[String]) -> Result<PathBuf> {
-    let folder = crate::workspace::folder_of(given)?;
-    let mut build = command(&folder);
-    build.args([
-        "build",
-        "--release",
-        "--example",
-        example,
-        "--features",
-        &features.join(","),
-    ]);
-    anyhow::ensure!(
-        run(&mut build)?.0,
-        "the crate does not compile: see Cargo's errors above"
-    );
-    let target = crate::workspace::Workspace::of(&folder)?.target_directory;
-    Ok(target.join(format!(
-        "release/examples/lib{}.a",
-        example.replace('-', "_")
-    )))
-}

@@ -6,7 +6,7 @@
 
 mod args;
 mod build;
-pub mod cargo;
+mod cargo;
 mod choice;
 mod dependencies;
 pub mod init;

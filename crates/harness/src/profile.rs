@@ -27,6 +27,7 @@ pub fn flamegraph(
     let mut pair = open()?;
     pair.warm_up(Duration::ZERO)?;
     let guard = ProfilerGuard::new(SAMPLES_A_SECOND)?;
+    sgx_bench_runtimes::shield_profiler()?;
     pair.run_for(time)?;
     let svg = draw(guard, id, place)?;
     Ok((pair.finish()?, svg))

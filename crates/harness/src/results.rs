@@ -140,6 +140,8 @@ impl Row {
             ereport: count(|counts| counts.ereport),
             ..record::Counts::default()
         };
+        described.times.outside_ns =
+            count(|counts| counts.outside_ns).filter(|_| case.trial.needs.linked.is_some());
         described.memory.faults = count(|counts| counts.faults).filter(|_| described.is_emulated());
         described
     }

@@ -90,22 +90,6 @@ pub fn compiler() -> Command {
 /// Links archives and objects into an unsigned image. A missing symbol is an error, except for the few
 /// that libraries import and never call.
 pub fn enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
-    link("-pie", inputs, trusted, image)?;
-    // The SDK clears and refills them at every ECALL of an unbound thread, so all calls would pay.
-    ensure!(
-        !has_thread_locals(&ElfFile64::parse(&*fs::read(image)?)?),
-        "the enclave's own code must have no thread-local variable"
-    );
-    Ok(())
-}
-
-/// As [`enclave`], for code with thread-locals. In a shared object they are still reached through
-/// `__tls_get_addr`, where in a program the linker would address them from the host's segment base.
-pub fn shared_enclave(inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
-    link("-shared", inputs, trusted, image)
-}
-
-fn link(kind: &str, inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result<()> {
     let (exports, assembly) = (image.with_extension("exports"), image.with_extension("s"));
     fs::write(&exports, EXPORTS)?;
     let mut absent = trusted.unused_imports()?;
@@ -119,7 +103,7 @@ fn link(kind: &str, inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result
 
     let mut command = compiler();
     command.arg("-o").arg(image);
-    command.args(["-nostdlib", "-nostartfiles", kind]);
+    command.args(["-nostdlib", "-nostartfiles", "-pie"]);
     command.arg("-Wl,--no-dynamic-linker,-Bstatic,-Bsymbolic,--export-dynamic,--no-undefined");
     command.arg("-Wl,--gc-sections,--strip-debug");
     command.arg("-Wl,-z,relro,-z,now,-z,noexecstack,-eenclave_entry,--defsym,__ImageBase=0");
@@ -137,7 +121,13 @@ fn link(kind: &str, inputs: &[&Path], trusted: &Trusted, image: &Path) -> Result
     command.arg("-Wl,--start-group").args(inputs);
     command.args(libraries).arg("-Wl,--end-group");
     // The stand-ins are weak and come last, so each is used only if no library has the function.
-    run(command.arg(assembly)).map(drop)
+    run(command.arg(assembly))?;
+    // The SDK clears and refills them at every ECALL of an unbound thread, so all calls would pay.
+    ensure!(
+        !has_thread_locals(&ElfFile64::parse(&*fs::read(image)?)?),
+        "the enclave's own code must have no thread-local variable"
+    );
+    Ok(())
 }
 
 /// An empty library that makes the dynamic loader find Intel's simulator and what that needs, which

@@ -11,8 +11,8 @@ mod symbols;
 mod tool;
 
 pub use archives::libcrypto;
-pub use extract::{TRUSTED_FUNCTIONS, extract};
-pub use image::{Trusted, compiler, enclave, shared_enclave, simulator_loader};
+pub use extract::extract;
+pub use image::{Trusted, compiler, enclave, simulator_loader};
 pub use signing::{Limits, Signature, given_key, sign, signing_key};
 pub use stand_ins::stand_ins;
 pub use tool::run;

@@ -7,8 +7,6 @@ pub mod pipe;
 pub mod programs;
 #[allow(unsafe_code)]
 mod system;
-#[allow(unsafe_code)]
-pub mod user_code;
 
 pub use mapping::{Access, Mapping};
 pub use system::System;

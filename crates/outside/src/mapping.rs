@@ -40,6 +40,11 @@ impl Mapping {
         Self::with_flags(bytes, access, 0)
     }
 
+    /// Address space of which only a part will be used, and which may be larger than all memory.
+    pub fn sparse(bytes: usize, access: Access) -> io::Result<Self> {
+        Self::with_flags(bytes, access, libc::MAP_NORESERVE)
+    }
+
     fn with_flags(bytes: usize, access: Access, flags: libc::c_int) -> io::Result<Self> {
         let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping at an address of the kernel's choice disturbs nothing.
@@ -98,8 +103,8 @@ impl Mapping {
     }
 
     pub(crate) fn pages(bytes: usize) -> io::Result<Pages> {
-        // Without this flag, Gramine with EDMM adds every page inside `mmap`, not when it is touched.
-        let mapping = Self::with_flags(bytes, Access::ReadWrite, libc::MAP_NORESERVE)?;
+        // Otherwise Gramine with EDMM adds every page inside `mmap`, not when it is touched.
+        let mapping = Self::sparse(bytes, Access::ReadWrite)?;
         let mapping = std::mem::ManuallyDrop::new(mapping);
         // SAFETY: the mapping is aligned and writable, and passes to `Pages` until that releases it.
         Ok(unsafe {

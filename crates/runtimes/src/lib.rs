@@ -7,6 +7,9 @@ mod calls;
 pub mod channel;
 mod choice;
 pub mod enclave;
+#[allow(unsafe_code)]
+mod fault_handler;
+pub mod guest;
 mod native;
 pub mod pipe;
 mod reaper;
@@ -20,6 +23,7 @@ pub mod worker;
 pub use assets::{Assets, Backend, Programs};
 pub use callee::Callee;
 pub use choice::{Choice, Runtimes};
+pub use fault_handler::shield_profiler;
 pub use pipe::Companion;
 pub use runtime::{Instance, Job, NATIVE, NATIVE_WORKER, Place, Runtime};
 pub use scratch::Scratch;

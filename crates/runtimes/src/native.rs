@@ -15,6 +15,7 @@ use sgx_bench_workloads::switchless::Mailbox;
 use sgx_bench_workloads::{self as workloads, Answer, Workload, buffers};
 
 use crate::callee::Callee;
+use crate::guest::InProcess;
 use crate::runtime::{Instance, Job, NATIVE, Place, Runtime, from_workload, single_calls};
 use crate::scratch::Scratch;
 use crate::timing::{Block, timed};
@@ -46,7 +47,6 @@ impl Runtime for Native {
 
     fn start(&self) -> Result<RuntimeInfo> {
         (self.scratch.assets.initialise)()?;
-        sgx_bench_outside::user_code::find_in(self.scratch.path());
         Ok(RuntimeInfo {
             name: NATIVE.into(),
             kind: RuntimeKind::Native,
@@ -66,6 +66,9 @@ impl Runtime for Native {
     }
 
     fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>> {
+        if needs.linked.is_some() {
+            return Ok(Box::new(InProcess::new(self.scratch.path().into())));
+        }
         let committed = |bytes: usize| {
             Mapping::new(bytes, Access::None).and_then(|heap| heap.commit(0..bytes).map(|()| heap))
         };
@@ -101,6 +104,7 @@ impl Instance for NativeInstance {
                 Ok(Box::new(NativeJob(catching_panics(prepare)?)))
             }
             Work::Call(call) => calls::prepare(Arc::new(Functions::default()), *call),
+            Work::Guest(_) => bail!("no guest is loaded"),
             Work::Piped(_) => bail!("the pipe is not connected"),
         }
     }

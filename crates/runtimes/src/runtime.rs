@@ -98,6 +98,11 @@ pub trait Job: Send {
     /// Makes `calls` calls into the runtime, each of `operations` operations.
     fn run(&mut self, calls: u64, operations: u64) -> Result<Block>;
 
+    /// Passes a request to the workload in place of a number of operations. It is not timed or counted.
+    fn run_untimed(&mut self, _request: u64) -> Result<()> {
+        Err(anyhow!("this job takes only operations"))
+    }
+
     fn answer(&mut self) -> Result<Answer>;
 
     /// Times operations that loop inside the runtime one by one. It returns how many it ran, which may

@@ -16,6 +16,8 @@ pub struct Counts {
     /// The bytes of buffers that were copied into an enclave.
     pub bytes_in: u64,
     pub bytes_out: u64,
+    /// The time that the host spent in the system calls of a guest.
+    pub outside_ns: u64,
     /// The pages of the enclaves that were created.
     pub committed_pages: u64,
     /// Of the emulated EPC.
@@ -32,6 +34,7 @@ impl Counts {
             ocalls: operation(self.ocalls, other.ocalls),
             bytes_in: operation(self.bytes_in, other.bytes_in),
             bytes_out: operation(self.bytes_out, other.bytes_out),
+            outside_ns: operation(self.outside_ns, other.outside_ns),
             committed_pages: operation(self.committed_pages, other.committed_pages),
             faults: operation(self.faults, other.faults),
             egetkey: operation(self.egetkey, other.egetkey),
@@ -46,6 +49,7 @@ impl Counts {
             ocalls: OCALLS.get(),
             bytes_in: BYTES_IN.get(),
             bytes_out: BYTES_OUT.get(),
+            outside_ns: OUTSIDE_NS.get(),
             committed_pages: COMMITTED_PAGES.get(),
             faults: simulator::faults(),
             // The enclave counts the rest, and its job adds them.
@@ -82,6 +86,7 @@ thread_local! {
     pub(crate) static OCALLS: Cell<u64> = const { Cell::new(0) };
     pub(crate) static BYTES_IN: Cell<u64> = const { Cell::new(0) };
     pub(crate) static BYTES_OUT: Cell<u64> = const { Cell::new(0) };
+    pub(crate) static OUTSIDE_NS: Cell<u64> = const { Cell::new(0) };
     pub(crate) static COMMITTED_PAGES: Cell<u64> = const { Cell::new(0) };
 }
 

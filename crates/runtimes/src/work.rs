@@ -7,6 +7,7 @@ use sgx_bench_boundary::STATIC_BUFFER_BYTES;
 use sgx_bench_workloads::Task;
 use sgx_bench_workloads::pipe::Pipe;
 
+use crate::guest::GuestWork;
 use crate::pipe::Piped;
 
 /// What is to be run.
@@ -18,6 +19,8 @@ pub enum Work {
     Call(Call),
     /// A workload that writes to another process.
     Piped(Piped),
+    /// A user's benchmark.
+    Guest(GuestWork),
 }
 
 /// The workloads' crate has no serde.
@@ -42,6 +45,7 @@ impl Work {
         match self {
             Self::Task(task) => Some(task.name.clone()),
             Self::Piped(piped) => Some(piped.task(Pipe::default()).name),
+            Self::Guest(work) => Some(work.task().name),
             Self::Call(_) => None,
         }
     }
@@ -115,10 +119,13 @@ pub enum Heap {
     Exactly(u64),
 }
 
-/// The limits of an enclave whose image was linked for this run, from a user's own code.
+/// The guest in an instance, and the limits of its enclave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Linked {
+    pub program: u32,
     pub heap_bytes: u64,
+    /// More of the heap, for address space that the guest reserves and hardly uses.
+    pub reserved_bytes: u64,
     pub stack_bytes: u64,
 }
 

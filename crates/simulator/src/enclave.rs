@@ -17,14 +17,16 @@ use crate::image::Image;
 use crate::paging::Pager;
 use crate::residency::Residency;
 use crate::transition;
-use crate::unwinding::Registration;
+use crate::unwinding::{self, Registration};
 
 /// What stands for a signed image: the image, and the limits that `sgx_sign` would write into it.
 #[derive(Clone)]
 pub struct Blueprint {
     pub image: Arc<Image>,
     pub limits: Limits,
-    /// How much of the heap may be in memory at once.
+    /// How much of the heap's end gets memory only when it is used.
+    pub reserved_bytes: u64,
+    /// How much of the enclave may be in memory at once.
     pub emulated_epc_bytes: Option<u64>,
 }
 
@@ -59,6 +61,7 @@ impl Enclave {
         let Blueprint {
             image,
             limits,
+            reserved_bytes,
             emulated_epc_bytes,
         } = blueprint;
         let (heap_bytes, stack_bytes) = (limits.heap_bytes as usize, limits.stack_bytes as usize);
@@ -73,35 +76,53 @@ impl Enclave {
         } else {
             limits.threads as usize
         };
-        let heap_start = image.bytes.len() + PAGE_BYTES;
+        let heap_start = image.size_bytes() + PAGE_BYTES;
         let heap = heap_start..heap_start + heap_bytes.next_multiple_of(PAGE_BYTES);
         let bytes = heap.end + (threads + 1) * region_bytes;
-        let memory =
-            Mapping::new(bytes, Access::None).context("cannot reserve the enclave's addresses")?;
+        let memory = Mapping::sparse(bytes, Access::None)
+            .context("cannot reserve the enclave's addresses")?;
         let base = memory.start() as usize;
         let first_region = (base + heap.end).next_multiple_of(region_bytes) - base;
 
-        load(&memory, image).context("cannot load the image")?;
-        let pager = emulated_epc_bytes
-            .map(|epc_bytes| {
-                Pager::new(
-                    &memory,
-                    heap.clone(),
-                    epc_bytes,
-                    Residency::for_size(epc_bytes)?,
-                )
-            })
-            .transpose()?;
-        if pager.is_none() {
+        let tops = (1..=threads).map(|count| first_region + count * region_bytes - THREAD_BYTES);
+        let reserved = heap.end - *reserved_bytes as usize..heap.end;
+        let mut parts = image.segments.clone();
+        parts.push((heap.start..reserved.start, Access::ReadWrite));
+        parts.extend(
+            tops.clone()
+                .map(|top| (top - stack_bytes..top, Access::ReadWrite)),
+        );
+        // A profiler's signal needs the stack and the unwind tables at any moment.
+        let (paged, fixed): (Vec<_>, Vec<_>) = parts.into_iter().partition(|(range, access)| {
+            let is_data = *access == Access::ReadWrite && range.start < heap.end;
+            emulated_epc_bytes.is_some() && (is_data || !unwinding::is_enabled())
+        });
+        memory.protect(reserved.clone(), Access::ReadWrite)?;
+        for (range, access) in fixed {
             memory
-                .commit(heap.clone())
-                .context("cannot commit the enclave's heap")?;
+                .commit(range.clone())
+                .context("cannot commit the enclave's memory")?;
+            load(&memory, &range, base, image);
+            memory.protect(range, access)?;
         }
-        for index in 0..threads {
-            let top = first_region + (index + 1) * region_bytes - THREAD_BYTES;
+        let pager = emulated_epc_bytes.map(|epc_bytes| {
+            let pager = Pager::new(
+                &memory,
+                paged.clone(),
+                reserved,
+                epc_bytes,
+                Residency::for_size(epc_bytes)?,
+            )?;
+            paged
+                .iter()
+                .for_each(|(range, _)| load(pager.store(), range, base, image));
+            anyhow::Ok(pager)
+        });
+        let pager = pager.transpose()?;
+        for top in tops {
             memory
-                .commit(top - stack_bytes..top + PAGE_BYTES)
-                .context("cannot commit a stack")?;
+                .commit(top..top + PAGE_BYTES)
+                .context("cannot commit a thread's page")?;
             let thread = Thread {
                 enclave_start: base,
                 enclave_end: base + bytes,
@@ -120,7 +141,9 @@ impl Enclave {
         }
         Ok(Self {
             // SAFETY: the image is loaded at `base`, and the field is dropped before the memory.
-            _unwinding: unsafe { Registration::if_wanted(base, image) },
+            _unwinding: unsafe {
+                Registration::if_wanted(base, &image.unwind_tables, &image.symbols)
+            },
             memory,
             image: image.clone(),
             heap,
@@ -199,7 +222,7 @@ impl Enclave {
         let offset = address.wrapping_sub(self.addresses().start);
         self.pager
             .as_ref()
-            .is_some_and(|pager| self.heap.contains(&offset) && pager.page_in(&self.memory, offset))
+            .is_some_and(|pager| pager.page_in(&self.memory, offset))
     }
 
     /// Says in words what the instruction at `instruction` did wrong, given the address that faulted.
@@ -235,26 +258,30 @@ impl Enclave {
     }
 }
 
-fn load(memory: &Mapping, image: &Image) -> std::io::Result<()> {
-    memory.commit(0..image.bytes.len())?;
-    // SAFETY: that range is writable now, and `Image::read` checked that each relocation is inside it.
+/// Writes what the image has in these pages to `target`, as it must be for the address `base`.
+fn load(target: &Mapping, pages: &Range<usize>, base: usize, image: &Image) {
+    let content = image
+        .bytes
+        .get(pages.start..pages.end.min(image.bytes.len()))
+        .unwrap_or_default();
+    // SAFETY: the callers have made the pages writable there.
     unsafe {
-        memory
+        target
             .start()
-            .copy_from_nonoverlapping(image.bytes.as_ptr(), image.bytes.len());
-        for &(place, target) in &image.relocations {
-            memory
+            .add(pages.start)
+            .copy_from_nonoverlapping(content.as_ptr(), content.len());
+        for &(place, address) in image
+            .relocations
+            .iter()
+            .filter(|(place, _)| pages.contains(place))
+        {
+            target
                 .start()
                 .add(place)
                 .cast::<usize>()
-                .write_unaligned((memory.start() as usize).wrapping_add(target));
+                .write_unaligned(base.wrapping_add(address));
         }
     }
-    memory.protect(0..image.bytes.len(), Access::None)?;
-    image
-        .segments
-        .iter()
-        .try_for_each(|(range, access)| memory.protect(range.clone(), *access))
 }
 
 /// `sgx_ocall`: back to the host's stack, below what `sgx_ocalloc` has taken.

@@ -1,32 +1,48 @@
 //! An enclave image made ready to load: laid out, checked, and with traps for illegal instructions.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use object::elf::{PF_W, PF_X, PT_LOAD, R_X86_64_DTPMOD64, R_X86_64_NONE, R_X86_64_RELATIVE};
+use object::elf::{PF_W, PF_X, PT_LOAD, R_X86_64_NONE, R_X86_64_RELATIVE};
 use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{LittleEndian as LE, Object, ObjectSection, RelocationFlags};
-use sgx_bench_image::{Finding, Symbols};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, RelocationFlags};
+use sgx_bench_image::Symbols;
 use sgx_bench_outside::Access;
 use sgx_bench_workloads::PAGE_BYTES;
 
 /// The one-byte instruction `HLT`, which faults outside the kernel.
 const TRAP: u8 = 0xF4;
 
+/// The instructions that SGX2 forbids, by their addresses.
+pub type Traps = BTreeMap<usize, String>;
+
 pub struct Image {
-    /// The content of memory from the image's address 0.
+    /// The content of memory from the image's address 0. Zeros follow it.
     pub(crate) bytes: Vec<u8>,
     pub(crate) segments: Vec<(Range<usize>, Access)>,
     /// Where an address must be written, and the address less the image's own.
     pub(crate) relocations: Vec<(usize, usize)>,
     pub(crate) entry: usize,
-    pub(crate) unwind_tables: Option<usize>,
-    traps: Vec<Finding>,
-    symbols: Symbols,
+    /// Its own, and those of its guest.
+    pub(crate) unwind_tables: Vec<usize>,
+    traps: Traps,
+    pub(crate) symbols: Arc<Symbols>,
 }
 
 impl Image {
-    pub fn read(file: &[u8]) -> Result<Self> {
+    /// It takes far longer than reading the image.
+    pub fn find_traps(file: &[u8]) -> Result<Traps> {
+        let findings = sgx_bench_image::audit(file)?
+            .into_iter()
+            .filter(|finding| !finding.sgx1_only);
+        Ok(findings
+            .map(|finding| (finding.address as usize, finding.instruction))
+            .collect())
+    }
+
+    pub fn read(file: &[u8], traps: Traps) -> Result<Self> {
         let elf = ElfFile64::<LE>::parse(file).context("the image is no 64-bit ELF file")?;
         let (mut bytes, mut segments) = (Vec::new(), Vec::new());
         for header in elf.elf_program_headers() {
@@ -40,7 +56,7 @@ impl Image {
             let start = header.p_vaddr(LE) as usize;
             let end = (start + content.len().max(header.p_memsz(LE) as usize))
                 .next_multiple_of(PAGE_BYTES);
-            bytes.resize(bytes.len().max(end), 0);
+            bytes.resize(bytes.len().max(start + content.len()), 0);
             bytes[start..][..content.len()].copy_from_slice(content);
             let access = match header.p_flags(LE) & (PF_W | PF_X) {
                 0 => Access::Read,
@@ -54,8 +70,7 @@ impl Image {
         let mut relocations = Vec::new();
         for (place, relocation) in elf.dynamic_relocations().into_iter().flatten() {
             let is = |r_type| relocation.flags() == RelocationFlags::Elf { r_type };
-            // A user's code finds its thread-locals through a function that ignores the module.
-            if is(R_X86_64_NONE) || is(R_X86_64_DTPMOD64) {
+            if is(R_X86_64_NONE) {
                 continue;
             }
             ensure!(
@@ -65,21 +80,37 @@ impl Image {
             relocations.push((place as usize, relocation.addend() as usize));
         }
 
-        let traps = sgx_bench_image::audit(file)?;
-        for trap in &traps {
-            bytes[trap.address as usize] = TRAP;
+        for &address in traps.keys() {
+            bytes[address] = TRAP;
         }
+        let tables = [
+            elf.section_by_name(".eh_frame")
+                .map(|section| section.address()),
+            elf.symbol_by_name("sgx_bench_guest_frames")
+                .map(|symbol| symbol.address()),
+        ];
         Ok(Self {
             bytes,
             segments,
             relocations,
             entry: elf.entry() as usize,
-            unwind_tables: elf
-                .section_by_name(".eh_frame")
-                .map(|section| section.address() as usize),
+            unwind_tables: tables
+                .into_iter()
+                .flatten()
+                .map(|table| table as usize)
+                .collect(),
             traps,
-            symbols: Symbols::read(file)?,
+            symbols: Symbols::read(file)?.into(),
         })
+    }
+
+    /// How much address space it takes.
+    pub(crate) fn size_bytes(&self) -> usize {
+        self.segments
+            .iter()
+            .map(|(range, _)| range.end)
+            .max()
+            .unwrap_or(0)
     }
 
     pub(crate) fn function_at(&self, offset: usize) -> Option<&str> {
@@ -88,9 +119,6 @@ impl Image {
 
     /// The illegal instruction that a trap at this offset stands for.
     pub(crate) fn trap_at(&self, offset: usize) -> Option<&str> {
-        self.traps
-            .iter()
-            .find(|trap| trap.address == offset as u64)
-            .map(|trap| trap.instruction.as_str())
+        self.traps.get(&offset).map(String::as_str)
     }
 }

@@ -1,4 +1,4 @@
-//! An emulated EPC. Only so many pages of the heap are in memory. To make room the oldest is encrypted
+//! An emulated EPC. Only so many pages of an enclave are in memory. To make room the oldest is encrypted
 //! into a store and unmapped, and a touch of it faults, verifies and decrypts it.
 
 use std::cell::Cell;
@@ -18,28 +18,33 @@ thread_local! {
     static FAULTS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// How many faults the calling thread has taken.
+/// How many evicted pages the calling thread has brought back. A page's first touch is not one.
 #[inline]
 pub fn faults() -> u64 {
     FAULTS.get()
 }
 
-#[derive(Clone, Copy)]
-enum Page {
-    Untouched,
-    Resident,
-    Evicted { version: u64, tag: Tag },
-}
+/// What stands in place of a page's version.
+const UNTOUCHED: u64 = 0;
+const RESIDENT: u64 = u64::MAX;
+
+/// A real driver sees which pages are in use, such as those of the running code, and keeps them. Here a
+/// page that comes back within so many evictions is passed over so many times.
+const SOON: u64 = 4;
+const REPRIEVES: u8 = 64;
 
 struct State {
-    pages: Vec<Page>,
-    /// The resident pages, oldest first. It never grows, as a signal handler must not allocate.
-    resident: VecDeque<usize>,
+    /// For each page, the number of its eviction. These two take no memory while they hold zeros.
+    versions: Vec<u64>,
+    tags: Vec<[u8; 16]>,
+    /// The resident pages with their reprieves, oldest first. It never grows, as a signal handler must
+    /// not allocate.
+    resident: VecDeque<(usize, u8)>,
     evictions: u64,
 }
 
 pub struct Pager {
-    heap: Range<usize>,
+    parts: Vec<(Range<usize>, Access)>,
     capacity: usize,
     store: Mapping,
     residency: Residency,
@@ -53,35 +58,50 @@ fn nonce(version: u64) -> Nonce {
 }
 
 impl Pager {
-    /// `heap` is a range of the enclave's memory that nothing may access yet. It serves one thread.
+    /// `parts` and `reserved` are ranges of the enclave's memory that nothing may access yet. The second
+    /// is hardly used. It serves one thread.
     pub fn new(
         memory: &Mapping,
-        heap: Range<usize>,
+        mut parts: Vec<(Range<usize>, Access)>,
+        reserved: Range<usize>,
         epc_bytes: u64,
         residency: Residency,
     ) -> Result<Self> {
-        residency
-            .cover(memory, heap.clone())
-            .context("cannot protect the enclave's heap")?;
-        let store = Mapping::new(heap.len(), Access::None)
+        let bytes = memory.addresses().len();
+        let store = Mapping::sparse(bytes, Access::ReadWrite)
             .context("cannot map the store of evicted pages")?;
-        // A heap that fits is never evicted.
-        if heap.len() as u64 > epc_bytes {
-            store
-                .commit(0..heap.len())
+        // What fits is never evicted.
+        if parts
+            .iter()
+            .map(|(range, _)| range.len() as u64)
+            .sum::<u64>()
+            > epc_bytes
+        {
+            let commit = |(range, _): &(Range<usize>, _)| store.commit(range.clone());
+            parts
+                .iter()
+                .try_for_each(commit)
                 .context("cannot commit the store of evicted pages")?;
+        }
+        parts.push((reserved, Access::ReadWrite));
+        parts.retain(|(range, _)| !range.is_empty());
+        for (range, access) in &parts {
+            residency
+                .cover(memory, range.clone(), *access)
+                .context("cannot protect the enclave's memory")?;
         }
         let key = generate::<[u8; 16]>(&SystemRandom::new())
             .and_then(|key| UnboundKey::new(&AES_128_GCM, &key.expose()));
         let capacity = epc_bytes as usize / PAGE_BYTES;
         let state = State {
-            pages: vec![Page::Untouched; heap.len() / PAGE_BYTES],
+            versions: vec![UNTOUCHED; bytes / PAGE_BYTES],
+            tags: vec![[0; 16]; bytes / PAGE_BYTES],
             resident: VecDeque::with_capacity(capacity),
             evictions: 0,
         };
         let key = LessSafeKey::new(key.map_err(|_| anyhow!("cannot make the paging key"))?);
         Ok(Self {
-            heap,
+            parts,
             capacity,
             store,
             residency,
@@ -90,57 +110,65 @@ impl Pager {
         })
     }
 
-    /// Handles a fault at `offset` in the heap. False when that fails, or the page was there.
+    /// It is laid out as the enclave is. A page starts with what has been written here.
+    pub fn store(&self) -> &Mapping {
+        &self.store
+    }
+
+    /// Handles a fault at `offset` in the enclave. False when that fails, or paging is not its cause.
     pub fn page_in(&self, memory: &Mapping, offset: usize) -> bool {
-        let Ok(mut state) = self.state.lock() else {
+        let part = self
+            .parts
+            .iter()
+            .rfind(|(range, _)| range.contains(&offset));
+        let (Some((_, access)), Ok(mut state)) = (part, self.state.lock()) else {
             return false;
         };
-        self.swap(&mut state, memory, (offset - self.heap.start) / PAGE_BYTES)
+        self.swap(&mut state, memory, offset / PAGE_BYTES, *access)
             .is_some()
     }
 
-    fn swap(&self, state: &mut State, memory: &Mapping, page: usize) -> Option<()> {
-        let range = |page: usize| {
-            self.heap.start + page * PAGE_BYTES..self.heap.start + (page + 1) * PAGE_BYTES
+    fn swap(&self, state: &mut State, memory: &Mapping, page: usize, access: Access) -> Option<()> {
+        let range = |page: usize| page * PAGE_BYTES..(page + 1) * PAGE_BYTES;
+        let stored = |page: usize| {
+            // SAFETY: the store is writable, and the enclave's one thread is stopped in this handler.
+            unsafe { &mut *self.store.start().cast::<[u8; PAGE_BYTES]>().add(page) }
         };
-        let bytes = |mapping: &Mapping, offset: usize| {
-            // SAFETY: each use is of a page that is mapped writable at the time, while the enclave's one
-            // thread is stopped in this handler.
-            unsafe { std::slice::from_raw_parts_mut(mapping.start().add(offset), PAGE_BYTES) }
-        };
-        if matches!(state.pages[page], Page::Resident) {
-            return None;
-        }
-        if state.resident.len() == self.capacity {
-            let victim = state.resident.pop_front()?;
-            let stored = bytes(&self.store, victim * PAGE_BYTES);
-            stored.copy_from_slice(bytes(memory, range(victim).start));
+        let version = Some(state.versions[page]).filter(|&version| version != RESIDENT)?;
+        let in_use = version != UNTOUCHED && state.evictions - version < SOON;
+        while state.resident.len() == self.capacity {
+            let (victim, reprieves) = state.resident.pop_front()?;
+            if reprieves > 0 {
+                state.resident.push_back((victim, reprieves - 1));
+                continue;
+            }
+            // SAFETY: a resident page is readable.
+            *stored(victim) = unsafe { *memory.start().cast::<[u8; PAGE_BYTES]>().add(victim) };
             state.evictions += 1;
-            let version = state.evictions;
+            let (nonce, place) = (nonce(state.evictions), Aad::from(victim.to_le_bytes()));
             let tag = self
                 .key
-                .seal_in_place_separate_tag(nonce(version), Aad::from(victim.to_le_bytes()), stored)
+                .seal_in_place_separate_tag(nonce, place, stored(victim))
                 .ok()?;
-            state.pages[victim] = Page::Evicted { version, tag };
+            state.versions[victim] = state.evictions;
+            state.tags[victim].copy_from_slice(tag.as_ref());
             self.residency.evict(memory, range(victim)).ok()?;
         }
-        let mut loaded = [0; PAGE_BYTES];
-        if let Page::Evicted { version, tag } = state.pages[page] {
-            loaded.copy_from_slice(bytes(&self.store, page * PAGE_BYTES));
+        let mut loaded = *stored(page);
+        if version != UNTOUCHED {
+            let (place, tag) = (Aad::from(page.to_le_bytes()), Tag::from(state.tags[page]));
             self.key
-                .open_in_place_separate_tag(
-                    nonce(version),
-                    Aad::from(page.to_le_bytes()),
-                    tag,
-                    &mut loaded,
-                    0..,
-                )
+                .open_in_place_separate_tag(nonce(version), place, tag, &mut loaded, 0..)
                 .ok()?;
+            FAULTS.set(FAULTS.get() + 1);
         }
-        self.residency.load(memory, range(page), &loaded).ok()?;
-        state.pages[page] = Page::Resident;
-        state.resident.push_back(page);
-        FAULTS.set(FAULTS.get() + 1);
+        self.residency
+            .load(memory, range(page), access, &loaded)
+            .ok()?;
+        state.versions[page] = RESIDENT;
+        state
+            .resident
+            .push_back((page, if in_use { REPRIEVES } else { 0 }));
         Some(())
     }
 }
@@ -164,7 +192,8 @@ mod tests {
         let epc_bytes = (resident * PAGE_BYTES) as u64;
         let pager = Pager::new(
             &memory,
-            0..pages * PAGE_BYTES,
+            vec![(0..pages * PAGE_BYTES, Access::ReadWrite)],
+            0..0,
             epc_bytes,
             Residency::Protection,
         )
@@ -197,11 +226,13 @@ mod tests {
         let memory = Mapping::new(18 * PAGE_BYTES, Access::None).unwrap();
         let pager = Pager::new(
             &memory,
-            0..18 * PAGE_BYTES,
+            vec![(0..18 * PAGE_BYTES, Access::ReadWrite)],
+            0..0,
             16 * PAGE_BYTES as u64,
             residency,
         )
         .unwrap();
+        let first = faults();
         // SAFETY: each page is accessed only just after it was paged in, and the store is writable.
         unsafe {
             for page in 0..18 {
@@ -213,7 +244,13 @@ mod tests {
             }
             let stored = pager.store.start().cast::<[u8; 16]>().read();
             assert!(stored != [7; 16] && stored != [0; 16]);
+            let before = faults();
             assert!(pager.page_in(&memory, 0));
+            assert_eq!(
+                (before, faults()),
+                (first, first + 1),
+                "only a page that comes back is a fault"
+            );
             assert_eq!(memory.start().cast::<[u8; 16]>().read(), [7; 16]);
             *pager.store.start().add(PAGE_BYTES) ^= 1;
             assert!(!pager.page_in(&memory, PAGE_BYTES));

@@ -95,23 +95,24 @@ impl Residency {
         }
     }
 
-    /// Makes every access to the heap, which nothing has touched, fault.
-    pub fn cover(&self, memory: &Mapping, heap: Range<usize>) -> io::Result<()> {
-        memory.protect(heap.clone(), Access::ReadWrite)?;
+    /// Makes every access to these pages, which nothing has touched, fault.
+    pub fn cover(&self, memory: &Mapping, pages: Range<usize>, access: Access) -> io::Result<()> {
+        memory.protect(pages.clone(), access)?;
         match self {
             Self::Protection => {
                 // The kernel merges two mappings again only if they come from one that was written to.
-                memory.commit(heap.start..heap.start + PAGE_BYTES)?;
-                memory.decommit(heap)
+                memory.protect(pages.clone(), Access::ReadWrite)?;
+                memory.commit(pages.start..pages.start + PAGE_BYTES)?;
+                memory.decommit(pages)
             }
             Self::Userfault(file) => {
-                let start = (memory.addresses().start + heap.start) as u64;
+                let start = (memory.addresses().start + pages.start) as u64;
                 // SAFETY: the request takes a range, a mode and room for a result. The range is ours.
                 unsafe {
                     control(
                         file,
                         UFFDIO_REGISTER,
-                        &mut [start, heap.len() as u64, UFFDIO_REGISTER_MODE_MISSING, 0],
+                        &mut [start, pages.len() as u64, UFFDIO_REGISTER_MODE_MISSING, 0],
                     )
                 }
             }
@@ -130,15 +131,19 @@ impl Residency {
         &self,
         memory: &Mapping,
         page: Range<usize>,
+        access: Access,
         content: &[u8; PAGE_BYTES],
     ) -> io::Result<()> {
         let target = memory.start().wrapping_add(page.start);
         match self {
             Self::Protection => {
-                memory.commit(page)?;
+                memory.commit(page.clone())?;
                 // SAFETY: the page has just been made writable, and nothing refers to its old content.
                 unsafe { target.cast::<[u8; PAGE_BYTES]>().write(*content) };
-                Ok(())
+                match access {
+                    Access::ReadWrite => Ok(()),
+                    _ => memory.protect(page, access),
+                }
             }
             // SAFETY: the request takes a target, a source, a length, a mode and room for a result. The
             // kernel writes only to a registered page that is missing.

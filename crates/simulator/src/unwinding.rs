@@ -1,12 +1,11 @@
-//! Lets a profiler walk and name the frames inside an enclave, which the dynamic loader knows nothing of.
+//! Lets a profiler walk and name the frames of an enclave or a guest, which the dynamic loader knows nothing of.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use sgx_bench_image::Symbols;
 
-use crate::image::Image;
-
-type Loaded = Vec<(usize, Arc<Image>)>;
+type Loaded = Vec<(usize, Arc<Symbols>)>;
 
 /// Where images have been loaded since [`enable`]. Samples are named later, so none is forgotten.
 static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
@@ -25,18 +24,21 @@ pub fn enable() {
     *loaded() = Some(Vec::new());
 }
 
-/// The function inside an enclave that holds this address.
+pub fn is_enabled() -> bool {
+    loaded().is_some()
+}
+
+/// The function of an enclave or a guest that holds this address.
 pub fn function_at(address: usize) -> Option<String> {
-    let holds =
-        |(base, image): &&(usize, Arc<Image>)| (*base..base + image.bytes.len()).contains(&address);
     let loaded = loaded();
-    let (base, image) = loaded.as_ref()?.iter().rev().find(holds)?;
-    Some(
-        image
-            .function_at(address - base)
-            .unwrap_or("[enclave]")
-            .into(),
-    )
+    let mut images = loaded.as_ref()?.iter().rev();
+    images.find_map(|(base, symbols)| {
+        Some(
+            symbols
+                .function_at(address.checked_sub(*base)? as u64)?
+                .into(),
+        )
+    })
 }
 
 /// The unwinder takes a lock, so a sample must not arrive while its tables change.
@@ -46,16 +48,20 @@ fn between_samples(change: impl FnOnce()) {
     let _ = before.and_then(|before| before.thread_set_mask());
 }
 
-pub(crate) struct Registration(usize);
+pub struct Registration(Vec<usize>);
 
 impl Registration {
     /// # Safety
-    /// The image is loaded at `base` until the value is dropped.
-    pub(crate) unsafe fn if_wanted(base: usize, image: &Arc<Image>) -> Option<Self> {
-        loaded().as_mut()?.push((base, image.clone()));
-        let tables = base + image.unwind_tables?;
-        // SAFETY: the tables are in the loaded image, and the link step ends them with their mark.
-        between_samples(|| unsafe { __register_frame(tables) });
+    /// An image with unwind tables at these offsets is loaded at `base` until the value is dropped.
+    pub unsafe fn if_wanted(base: usize, tables: &[usize], symbols: &Arc<Symbols>) -> Option<Self> {
+        loaded().as_mut()?.push((base, symbols.clone()));
+        let tables: Vec<_> = tables.iter().map(|table| base + table).collect();
+        // SAFETY: the caller's promise. The link step ends each table with its mark.
+        between_samples(|| {
+            tables
+                .iter()
+                .for_each(|&table| unsafe { __register_frame(table) })
+        });
         Some(Self(tables))
     }
 }
@@ -63,6 +69,10 @@ impl Registration {
 impl Drop for Registration {
     fn drop(&mut self) {
         // SAFETY: they were registered, and are still mapped.
-        between_samples(|| unsafe { __deregister_frame(self.0) });
+        between_samples(|| {
+            self.0
+                .iter()
+                .for_each(|&table| unsafe { __deregister_frame(table) })
+        });
     }
 }

@@ -1,30 +1,26 @@
 //! A benchmark as the user's code declares it: `struct sgx_bench_entry` of `sgx_bench.h`.
 
+use std::mem::offset_of;
+
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use sgx_bench_guest::entry::Entry as Layout;
 
 /// An entry's symbol is this, the benchmark's name and, for Rust, a dot and the place in the source.
 pub const PREFIX: &str = "sgx_bench_entry_";
 
-const VERSION: u64 = 1;
-const MOST_SIZES: usize = 32;
-const MOST_BATCH: u64 = 1 << 20;
-const BYTES_ARE_SIZE: u64 = u64::MAX;
+pub const MOST_BATCH: u64 = 1 << 20;
+/// What stands in place of a number of bytes.
+const THE_SIZE: u64 = u64::MAX;
+const NOT_GIVEN: u64 = u64::MAX - 1;
 
-/// The places of the fields, in words.
-const SIZES: usize = 5;
-const SETUP: usize = SIZES + MOST_SIZES;
-const SETUP_SIZED: usize = SETUP + 1;
-const STEP: usize = SETUP + 2;
-const RUN: usize = SETUP + 4;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
     pub(crate) symbol: String,
     /// Empty if it has none.
     pub sizes: Vec<u64>,
-    bytes: u64,
+    /// `bytes`, `input` and `output`.
+    amounts: [u64; 3],
     pub batch: u64,
 }
 
@@ -32,21 +28,32 @@ impl Entry {
     /// `data` starts at the symbol. `is_set` says whether the pointer at an offset from there is set.
     pub(crate) fn read(symbol: &str, data: &[u8], is_set: impl Fn(u64) -> bool) -> Result<Self> {
         let name = symbol[PREFIX.len()..].split('.').next().unwrap_or_default();
-        Self::decode(name, symbol, data, |field| is_set(8 * field as u64))
+        Self::decode(name, symbol, data, |offset| is_set(offset as u64))
             .with_context(|| format!("cannot use the benchmark `{}`", name.escape_debug()))
     }
 
     fn decode(name: &str, symbol: &str, data: &[u8], has: impl Fn(usize) -> bool) -> Result<Self> {
-        let words = data.as_chunks().0.iter().take(SETUP);
-        let words: Vec<u64> = words.map(|word| u64::from_le_bytes(*word)).collect();
-        let (&[VERSION, bytes, batch, _check, size_count], sizes) =
-            words.split_at_checked(SIZES).unwrap_or_default()
-        else {
-            anyhow::bail!(
-                "it was built for another version of sgx-bench. Run `sgx-bench init` again, or for C \
-                 `sgx-bench header`, and rebuild it"
-            );
+        let word = |offset: usize| Some(u64::from_le_bytes(*data.get(offset..)?.first_chunk()?));
+        let field = |offset| word(offset).unwrap_or(0);
+        // Version 2 has two more words at its end.
+        let crossing = match word(offset_of!(Layout, version)) {
+            Some(1) => Some((NOT_GIVEN, NOT_GIVEN)),
+            Some(2) => word(size_of::<Layout>()).zip(word(size_of::<Layout>() + 8)),
+            _ => None,
         };
+        let (input, output) = crossing.context(
+            "it was built for another version of sgx-bench. Run `sgx-bench init` again, or for C `sgx-bench \
+             header`, and rebuild it",
+        )?;
+        let [bytes, batch, size_count] = [
+            offset_of!(Layout, bytes),
+            offset_of!(Layout, batch),
+            offset_of!(Layout, size_count),
+        ]
+        .map(field);
+        let sizes: [u64; 32] =
+            std::array::from_fn(|place| field(offset_of!(Layout, sizes) + 8 * place));
+        let amounts = [if bytes == 0 { NOT_GIVEN } else { bytes }, input, output];
         ensure!(
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
             "a name may have only ASCII letters, digits and underscores"
@@ -60,17 +67,20 @@ impl Entry {
                 "it lists the size {size} twice"
             );
         }
-        ensure!(has(STEP) || has(RUN), "it has no step function");
         ensure!(
-            !(has(SETUP) && has(SETUP_SIZED)),
+            has(offset_of!(Layout, step)) || has(offset_of!(Layout, run)),
+            "it has no step function"
+        );
+        ensure!(
+            !(has(offset_of!(Layout, setup)) && has(offset_of!(Layout, setup_sized))),
             "it has both `setup` and `setup_sized`: give one"
         );
         ensure!(
-            sizes.is_empty() || has(SETUP_SIZED),
+            sizes.is_empty() || has(offset_of!(Layout, setup_sized)),
             "it has sizes, so it needs `setup_sized`, which takes the size"
         );
         ensure!(
-            bytes != BYTES_ARE_SIZE || !sizes.is_empty(),
+            !amounts.contains(&THE_SIZE) || !sizes.is_empty(),
             "its bytes are its size, but it has no sizes"
         );
         ensure!(
@@ -81,24 +91,23 @@ impl Entry {
             name: name.into(),
             symbol: symbol.into(),
             sizes: sizes.into(),
-            bytes,
+            amounts,
             batch: batch.max(1),
         })
     }
 
-    /// Whether each size is the number of bytes that an operation processes.
+    /// Whether each size is a number of bytes.
     pub fn sizes_are_bytes(&self) -> bool {
-        self.bytes == BYTES_ARE_SIZE
+        self.amounts.contains(&THE_SIZE)
     }
 
-    /// The bytes that an operation processes at this size, if they were declared.
-    pub fn bytes(&self, size: Option<u64>) -> Option<u64> {
-        let bytes = if self.sizes_are_bytes() {
-            size?
-        } else {
-            self.bytes
-        };
-        Some(bytes).filter(|&bytes| bytes > 0)
+    /// The bytes that an operation processes, takes in and gives back at this size, where they were declared.
+    pub fn amounts(&self, size: Option<u64>) -> [Option<u64>; 3] {
+        self.amounts.map(|amount| match amount {
+            THE_SIZE => size,
+            NOT_GIVEN => None,
+            bytes => Some(bytes),
+        })
     }
 
     /// The module of a Rust benchmark.

@@ -1,19 +1,18 @@
-//! Internal to sgx-bench: building, linking and probing a user's own code.
+//! Internal to sgx-bench: making guests of a user's own code, and finding out what their benchmarks need.
 //!
-//! [`Library`] finds the benchmarks in static libraries.
-//! [`link`] makes an enclave image and a native shared object of it, and [`probe`] runs each benchmark
-//! once natively to learn what it needs.
+//! A [`Program`] is what one guest is linked from. [`link`] makes the guest and its enclave image,
+//! [`declared`] lists its benchmarks, and [`probe`] tries each one in a process of its own.
 
-mod archive;
-mod cpuid;
+mod declared;
 mod entry;
 pub mod link;
-mod plan;
 pub mod probe;
+mod program;
+mod rewrite;
 
-pub use archive::Library;
-pub use entry::Entry;
-pub use plan::{Benchmark, Plan};
+pub use declared::{Benchmark, Interface, declared};
+pub use entry::MOST_BATCH;
+pub use program::Program;
 
 /// `sgx_bench.h`.
 pub const HEADER: &str = include_str!("../../api/include/sgx_bench.h");

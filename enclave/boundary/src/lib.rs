@@ -88,6 +88,9 @@ pub const OCALL_NAMES: [&str; Ocall::Sleep as usize + 1] = [
     "sgx_bench_ocall_sleep",
 ];
 
+/// The OCALL for a system call of a user's code. Only an image of such code has it, so it is not in the EDL.
+pub const GUEST_OCALL: usize = OCALL_NAMES.len();
+
 #[cfg(test)]
 mod tests {
     use super::*;

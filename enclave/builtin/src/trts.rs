@@ -108,6 +108,7 @@ extern "C" fn sgx_is_within_enclave(start: usize, length: usize) -> c_int {
     })
 }
 
+/// Takes 4 bytes from each instruction, as Intel's does.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sgx_read_rand(bytes: *mut u8, length: usize) -> u32 {
     const RETRIES: usize = 10;
@@ -115,10 +116,10 @@ unsafe extern "C" fn sgx_read_rand(bytes: *mut u8, length: usize) -> u32 {
         return sgx_status_t::SGX_ERROR_INVALID_PARAMETER as u32;
     }
     // SAFETY: the caller gives `length` writable bytes.
-    for chunk in unsafe { core::slice::from_raw_parts_mut(bytes, length) }.chunks_mut(8) {
+    for chunk in unsafe { core::slice::from_raw_parts_mut(bytes, length) }.chunks_mut(4) {
         let mut word = 0;
         // SAFETY: the host opens no enclave on a CPU without RDRAND.
-        if !(0..RETRIES).any(|_| unsafe { core::arch::x86_64::_rdrand64_step(&mut word) } == 1) {
+        if !(0..RETRIES).any(|_| unsafe { core::arch::x86_64::_rdrand32_step(&mut word) } == 1) {
             return sgx_status_t::SGX_ERROR_UNEXPECTED as u32;
         }
         chunk.copy_from_slice(&word.to_le_bytes()[..chunk.len()]);

@@ -27,19 +27,21 @@ struct EcallTable {
     entries: [Entry; ECALL_NAMES.len()],
 }
 
+const OCALLS: usize = OCALL_NAMES.len() + cfg!(feature = "guest") as usize;
+
 /// Which ECALL each OCALL allows: none.
 #[repr(C)]
 struct EntryTable {
     count: usize,
-    allowed: [[u8; ECALL_NAMES.len()]; OCALL_NAMES.len()],
+    allowed: [[u8; ECALL_NAMES.len()]; OCALLS],
 }
 
 const _: () = assert!(size_of::<Entry>() == 16);
 
 #[export_name = "g_dyn_entry_table"]
 static ENTRY_TABLE: EntryTable = EntryTable {
-    count: OCALL_NAMES.len(),
-    allowed: [[0; ECALL_NAMES.len()]; OCALL_NAMES.len()],
+    count: OCALLS,
+    allowed: [[0; ECALL_NAMES.len()]; OCALLS],
 };
 
 /// Defines the table, and each bridge under the name that `sgx_edger8r` would give it.

@@ -23,8 +23,6 @@ pub mod pipe;
 mod repeat;
 pub mod sealing;
 pub mod switchless;
-#[allow(unsafe_code)]
-pub mod user_code;
 mod workload;
 
 use alloc::boxed::Box;

@@ -13,11 +13,10 @@ use sgx_bench_workloads::switchless::Mailbox;
 use sgx_types::sgx_misc_attribute_t;
 use sgx_urts::SgxEnclave;
 
-use super::advice::with_advice;
-use super::{fault_handler, ocalls, status, urts};
+use super::{ocalls, status, urts};
 use crate::callee::Callee;
+use crate::fault_handler;
 use crate::timing::{BYTES_IN, BYTES_OUT, ECALLS, count};
-use crate::work::Linked;
 use sgx_bench_simulator as simulator;
 
 /// More than the largest histogram, so that a wrong length is not taken for one.
@@ -31,7 +30,6 @@ pub struct Handle {
     system: &'static System,
     /// Whether an ECALL was cut short by a fault.
     abandoned: AtomicBool,
-    linked: Option<Linked>,
 }
 
 impl Handle {
@@ -57,14 +55,7 @@ impl Handle {
             features,
             system,
             abandoned: false.into(),
-            linked: None,
         })
-    }
-
-    /// Makes a failure of a user's own code name the option that helps.
-    pub(super) fn advising(mut self, linked: Option<Linked>) -> Self {
-        self.linked = linked;
-        self
     }
 
     /// Checks the protocol's version, hands the CPU's features in, and returns the XFRM.
@@ -226,7 +217,6 @@ impl Handle {
     fn failure(&self, status: Option<u32>) -> anyhow::Error {
         let (mut causes, fault) = (ocalls::take_causes(), fault_handler::take_fault());
         self.abandoned.fetch_or(fault.is_some(), Ordering::Relaxed);
-        let unexplained = causes.is_empty() && self.builtin().is_none();
         // After a panic has told its cause, the fault is only the abort.
         if causes.is_empty() {
             causes.push(match (fault, self.builtin()) {
@@ -234,7 +224,7 @@ impl Handle {
                     format!(
                         "the enclave crashed with {}: {}",
                         fault.signal,
-                        builtin.explain_fault(fault.instruction, fault.address)
+                        builtin.explain_fault(fault.registers.rip as usize, fault.address)
                     )
                 }
                 (Some(fault), None) => format!("the enclave crashed with {}", fault.signal),
@@ -243,14 +233,9 @@ impl Handle {
         }
         let heap = self
             .builtin()
-            .and_then(|builtin| builtin.explain_heap(fault.is_some()))
-            // A user's code may have said so already.
-            .filter(|_| !causes[0].contains("heap was exhausted"));
+            .and_then(|builtin| builtin.explain_heap(fault.is_some()));
         causes.extend(heap);
-        anyhow!(match self.linked {
-            Some(linked) => with_advice(causes.join(": "), linked, unexplained),
-            None => causes.join(": "),
-        })
+        anyhow!(causes.join(": "))
     }
 }
 

@@ -15,11 +15,12 @@ use sgx_bench_boundary::{
     ECALL_NAMES, OCALL_NAMES, STACK_BYTES, STANDARD_HEAP_BYTES, STATIC_BUFFER_BYTES,
     STATIC_BUFFER_FILL, threads_for,
 };
+use sgx_bench_guest::native;
 use sgx_bench_link::{Limits, Signature, given_key, sign};
 use sgx_bench_machine::environment::variable;
 use sgx_bench_machine::{debug_launch, online_cpus};
-use sgx_bench_outside::programs::OWN_IMAGE;
 use sgx_bench_simulator::{Blueprint, Image};
+use sgx_bench_text::atomic;
 use sgx_bench_workloads::PAGE_BYTES;
 
 use super::urts;
@@ -78,18 +79,18 @@ pub struct Images {
     source: Source,
     signed: RefCell<HashMap<Needs, Signed>>,
     /// For `sim-builtin`, by name.
-    loaded: RefCell<HashMap<&'static str, Arc<Image>>>,
+    loaded: RefCell<HashMap<String, Arc<Image>>>,
 }
 
 fn heap_to_hold(bytes: u64) -> u64 {
     (bytes + bytes / 256 + HEAP_MARGIN_BYTES).next_multiple_of(64 << 10)
 }
 
-fn name(needs: &Needs) -> &'static str {
+fn name(needs: &Needs) -> String {
     match needs.linked {
-        Some(_) => "linked",
-        None if needs.static_buffer => "static-buffer",
-        None => "standard",
+        Some(linked) => format!("linked-{}", linked.program),
+        None if needs.static_buffer => "static-buffer".into(),
+        None => "standard".into(),
     }
 }
 
@@ -186,10 +187,12 @@ impl Images {
         if let Some(signed) = self.signed.borrow().get(needs) {
             return Ok(signed.clone());
         }
-        let (name, limits, file) = (name(needs), limits(needs), self.file(needs)?);
+        let (name, mut limits, file) = (name(needs), limits(needs), self.file(needs)?);
+        let reserved_bytes = needs.linked.map_or(0, |linked| linked.reserved_bytes);
+        limits.heap_bytes += reserved_bytes;
         let epc_bytes = needs.emulated_epc_bytes.unwrap_or(0);
         let path = self.scratch.path().join(format!(
-            "{name}-{}-{}-{}-{epc_bytes}.signed.so",
+            "{name}-{}-{reserved_bytes}-{}-{}-{epc_bytes}.signed.so",
             limits.heap_bytes, limits.stack_bytes, limits.threads
         ));
         if self.scratch.assets.backend == Backend::Builtin {
@@ -199,6 +202,7 @@ impl Images {
                 Blueprint {
                     image,
                     limits,
+                    reserved_bytes,
                     emulated_epc_bytes: needs.emulated_epc_bytes,
                 },
             );
@@ -220,8 +224,8 @@ impl Images {
 
     fn file(&self, needs: &Needs) -> Result<Cow<'static, [u8]>> {
         let [head, tail] = self.scratch.assets.static_buffer_image;
-        Ok(if needs.linked.is_some() {
-            let image = std::fs::read(self.scratch.path().join(OWN_IMAGE));
+        Ok(if let Some(linked) = needs.linked {
+            let image = std::fs::read(native::image(self.scratch.path(), linked.program));
             image.context("cannot read the linked image")?.into()
         } else if needs.static_buffer {
             [head, &vec![STATIC_BUFFER_FILL; STATIC_BUFFER_BYTES], tail]
@@ -232,10 +236,18 @@ impl Images {
         })
     }
 
-    fn load(&self, name: &'static str, file: &[u8]) -> Result<Arc<Image>> {
+    fn load(&self, name: String, file: &[u8]) -> Result<Arc<Image>> {
         Ok(match self.loaded.borrow_mut().entry(name) {
             Entry::Occupied(loaded) => loaded.get().clone(),
-            Entry::Vacant(place) => place.insert(Arc::new(Image::read(file)?)).clone(),
+            Entry::Vacant(place) => {
+                // The run's first process to load the image finds them for the others.
+                let path = self.scratch.path().join(format!("{}.traps", place.key()));
+                if !path.exists() {
+                    atomic::write(&path, serde_json::to_vec(&Image::find_traps(file)?)?)?;
+                }
+                let traps = serde_json::from_slice(&std::fs::read(path)?)?;
+                place.insert(Arc::new(Image::read(file, traps)?)).clone()
+            }
         })
     }
 

@@ -56,6 +56,7 @@ impl Instance for EnclaveInstance {
         match work {
             Work::Call(call) => calls::prepare(self.handle.clone(), *call),
             Work::Piped(_) => bail!("the pipe is not connected"),
+            Work::Guest(_) => bail!("the image has no guest"),
             Work::Task(task) => {
                 let slot = self
                     .next_slot
@@ -88,6 +89,10 @@ impl Job for EnclaveJob {
         let Instructions { egetkey, ereport } = Instructions::from_word(executed);
         (block.counts.egetkey, block.counts.ereport) = (egetkey.into(), ereport.into());
         Ok(block)
+    }
+
+    fn run_untimed(&mut self, request: u64) -> Result<()> {
+        self.handle.run(self.slot, request).map(drop)
     }
 
     fn answer(&mut self) -> Result<Answer> {

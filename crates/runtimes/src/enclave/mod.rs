@@ -1,18 +1,15 @@
 //! The enclave runtimes: `sim-builtin`, `sim-intel` and `hw`. A build holds one of them.
 
-mod advice;
 mod events;
-#[allow(unsafe_code)]
-mod fault_handler;
 #[allow(unsafe_code)]
 mod handle;
 mod images;
 mod job;
 mod notes;
 #[allow(unsafe_code)]
-mod ocalls;
+pub(crate) mod ocalls;
 mod runtime;
-mod status;
+pub(crate) mod status;
 #[allow(unsafe_code)]
 mod urts;
 

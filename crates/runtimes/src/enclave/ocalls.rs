@@ -2,15 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::time::Instant;
 
-use sgx_bench_boundary::{Buffer, FAILED, OCALL_NAMES, Ocall, Query, Scalars, Sleep};
+use sgx_bench_boundary::{Buffer, FAILED, GUEST_OCALL, Ocall, Query, Scalars, Sleep};
+use sgx_bench_guest::enclave::Frame;
+use sgx_bench_guest::native::Gateway;
 use sgx_bench_outside::System;
 use sgx_bench_workloads::{Outside, Result, Spawn, Wake};
 
+use super::events;
 use super::status::SUCCESS;
-use super::{events, fault_handler};
-use crate::timing::{BYTES_IN, BYTES_OUT, OCALLS, count};
+use crate::fault_handler;
+use crate::timing::{BYTES_IN, BYTES_OUT, OCALLS, OUTSIDE_NS, count};
 
 type Bridge = unsafe extern "C" fn(*mut c_void) -> u32;
 
@@ -19,17 +23,19 @@ type Bridge = unsafe extern "C" fn(*mut c_void) -> u32;
 #[repr(C)]
 pub struct Table {
     count: usize,
-    bridges: [Bridge; OCALL_NAMES.len()],
+    bridges: [Bridge; GUEST_OCALL + 1],
 }
 
 pub static TABLE: Table = Table {
-    count: OCALL_NAMES.len(),
-    bridges: [empty, fail, write, read, spawn, clock, sleep],
+    count: GUEST_OCALL + 1,
+    bridges: [empty, fail, write, read, spawn, clock, sleep, system_call],
 };
 
 thread_local! {
     /// What serves the OCALLs of the ECALL under way.
     pub static SYSTEM: Cell<Option<&'static System>> = const { Cell::new(None) };
+    /// And those of its guest. Without one, the index is that of an OCALL of someone else's enclave.
+    pub static GATEWAY: RefCell<Option<Arc<Gateway>>> = const { RefCell::new(None) };
     static CAUSES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
     static TAKING_LAPS: Cell<bool> = const { Cell::new(false) };
     static LAPS: RefCell<(Option<Ocall>, Vec<Instant>)> = const { RefCell::new((None, Vec::new())) };
@@ -162,4 +168,26 @@ unsafe extern "C" fn sleep(frame: *mut c_void) -> u32 {
     };
     // SAFETY: the EDL gives this OCALL that frame.
     unsafe { serve(Ocall::Sleep, frame, body) }
+}
+
+unsafe extern "C" fn system_call(frame: *mut c_void) -> u32 {
+    GATEWAY.with_borrow(|gateway| {
+        let Some(gateway) = gateway else {
+            return sgx_types::sgx_status_t::SGX_ERROR_INVALID_FUNCTION as u32;
+        };
+        // SAFETY: the image of a guest passes this frame, with its buffers on the host's stack.
+        let frame = unsafe { &mut *frame.cast::<Frame>() };
+        // Timing a reading of the clock would triple its cost.
+        let start = (!frame.reads_clock()).then(Instant::now);
+        // SAFETY: as above.
+        fault_handler::in_host(|| unsafe { gateway.serve(frame) });
+        count(
+            &OUTSIDE_NS,
+            start.map_or(0, |start| start.elapsed().as_nanos() as u64),
+        );
+        count(&OCALLS, 1);
+        count(&BYTES_OUT, frame.sent_bytes as u64);
+        count(&BYTES_IN, frame.received_bytes() as u64);
+        SUCCESS
+    })
 }

@@ -15,6 +15,7 @@ use super::handle::Handle;
 use super::images::{Images, Source};
 use super::{job, notes, urts};
 use crate::assets::Backend;
+use crate::guest::InEnclave;
 use crate::runtime::{Instance, Place, Runtime};
 use crate::scratch::Scratch;
 use crate::timing::{COMMITTED_PAGES, count};
@@ -68,7 +69,7 @@ impl Enclaves {
             self.scratch.system(),
             features,
         )
-        .map(|handle| Arc::new(handle.advising(needs.linked)))
+        .map(Arc::new)
     }
 }
 
@@ -170,6 +171,9 @@ impl Runtime for Enclaves {
     fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>> {
         let mut instance = job::EnclaveInstance::new(self.create(needs)?);
         instance.heap_bytes = self.images.heap_bytes(needs);
-        Ok(Box::new(instance))
+        Ok(match needs.linked {
+            Some(linked) => Box::new(InEnclave::new(Box::new(instance), linked)?),
+            None => Box::new(instance),
+        })
     }
 }

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, anyhow};
 use libloading::Library;
 use sgx_types::{sgx_enclave_id_t, sgx_status_t};
 
-use super::fault_handler::{self, Ecall};
 use super::status;
 use crate::assets::Backend;
+use crate::fault_handler::{self, Ecall};
 use crate::scratch::Scratch;
 use sgx_bench_simulator::{Blueprint, Enclave};
 
@@ -51,7 +51,10 @@ thread_local! {
 pub fn load(scratch: &Scratch) -> Result<()> {
     // Before the PSW installs its handlers, which pass on what they cannot handle.
     let backend = scratch.assets.backend;
-    fault_handler::install(backend == Backend::IntelSimulator)?;
+    fault_handler::install()?;
+    if backend == Backend::IntelSimulator {
+        fault_handler::expect_intel_simulator();
+    }
     if backend == Backend::Builtin || INTEL.get().is_some() {
         return Ok(());
     }

@@ -151,6 +151,7 @@ impl Worker {
         let task = match work {
             Work::Task(task) => task.clone(),
             Work::Piped(piped) => self.connect(piped, slot)?,
+            Work::Guest(work) => work.task(),
             Work::Call(_) => bail!("a worker has no ECALLs"),
         };
         self.channel().request(&Request::Prepare(task), slot)?;
@@ -167,7 +168,10 @@ impl Worker {
             // Its one request must not be the first of its kind, which is slow in an emulator.
             job.channel();
         }
-        Ok(Box::new(job))
+        Ok(match work {
+            Work::Guest(work) => work.with_staging(Box::new(job)),
+            _ => Box::new(job),
+        })
     }
 }
 
@@ -237,6 +241,13 @@ impl Job for WorkerJob {
             seen.add_block(operations, block.elapsed, by_worker);
         }
         Ok(block)
+    }
+
+    fn run_untimed(&mut self, request: u64) -> Result<()> {
+        self.worker
+            .channel()
+            .request(&Request::Run(request), self.slot)
+            .map(drop)
     }
 
     /// A worker that miscounts is ended, as nothing that it says later can be trusted.

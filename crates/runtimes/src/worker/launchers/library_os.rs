@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use sgx_bench_guest::native::FILE_PREFIX;
 use sgx_bench_machine::doctor;
-use sgx_bench_outside::programs::{HELPER, MINIMAL, OWN_LIBRARY, WORKER};
+use sgx_bench_outside::programs::{HELPER, MINIMAL, WORKER};
 use sgx_bench_record::RuntimeKind;
 
 use super::launcher::Missing;
@@ -79,10 +80,12 @@ pub fn copy_programs(worker: &Path, folder: &Path) -> Result<()> {
         std::fs::copy(&source, folder.join(name))
             .with_context(|| format!("cannot copy {}", source.display()))?;
     }
-    let own = worker.with_file_name(OWN_LIBRARY);
-    if own.exists() {
-        std::fs::copy(&own, folder.join(OWN_LIBRARY))
-            .with_context(|| format!("cannot copy {}", own.display()))?;
+    for entry in worker.with_file_name("").read_dir()? {
+        let (source, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
+        if name.to_string_lossy().starts_with(FILE_PREFIX) {
+            std::fs::copy(&source, folder.join(name))
+                .with_context(|| format!("cannot copy {}", source.display()))?;
+        }
     }
     Ok(())
 }
