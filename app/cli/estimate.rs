@@ -18,6 +18,9 @@ use super::outcome::Outcome;
 use program::{Deployment, Running};
 use sgx_bench_process::streams::{print, warn};
 
+const USAGE: &str = "sgx-bench estimate [OPTIONS] -- PROGRAM [ARGUMENT]...
+       sgx-bench estimate [OPTIONS] RECORD";
+
 const EXAMPLES: &str = "\
 Examples:
   sgx-bench estimate -- sqlite3 shop.db '.read report.sql'    A whole program, under Gramine
@@ -28,7 +31,7 @@ Examples:
 
 /// Estimate what a program, or a record's simulated benchmarks, would cost on SGX hardware
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, override_usage = USAGE)]
 pub struct Estimate {
     /// A record of simulated results, or of a program
     #[arg(value_name = "RECORD", required_unless_present = "command")]

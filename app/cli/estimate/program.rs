@@ -63,7 +63,7 @@ pub struct Deployment {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     operations: Option<u64>,
 
-    /// A file or folder that is checked against its hash. What is only read from the program's and the system's folders is by default
+    /// A file or folder that is checked against its hash [default: what is only read from the program's and the system's folders]
     #[arg(long, value_name = "PATH")]
     trusted: Vec<PathBuf>,
 

@@ -1,22 +1,17 @@
-//! What one system call acted on, and how much it moved.
+//! One system call, from its entry to its return: what it acts on, and how it ends.
 
-use std::fs;
-use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
 use nix::unistd::Pid;
 use sgx_bench_image::Registers;
-use sgx_bench_process::status;
-use sgx_bench_record::program::{Calls, ResourceKind};
+use sgx_bench_record::program::Calls;
 use syscalls::Sysno::{self, *};
 
+use crate::effect::Effect;
 use crate::resources::{Key, PROCESS, ResourceId};
 use crate::scope::Scope;
 use crate::system::read_word;
-use crate::tracee::{CHUNK_BYTES, Descriptor, Tracee, path_at};
-
-/// The piece in which a copy between two descriptors passes through a buffer.
-const COPY_PIECE_BYTES: u64 = 64 << 10;
+use crate::tracee::{Tracee, path_at};
 
 /// A system call that has been entered.
 pub struct Call {
@@ -27,7 +22,7 @@ pub struct Call {
     pub registers: Registers,
     pub path: Option<PathBuf>,
     /// `clone`'s flags, which `clone3` keeps in memory.
-    clone_flags: u64,
+    pub clone_flags: u64,
     resource: ResourceId,
 }
 
@@ -96,7 +91,7 @@ impl Call {
                 if let Some(path) = &self.path {
                     scope.look_up(path, self.number);
                 }
-                let mut effect = Effect {
+                let effect = Effect {
                     call: self,
                     name,
                     result,
@@ -104,12 +99,7 @@ impl Call {
                     calls: &mut calls,
                     resource: &mut resource,
                 };
-                effect.on_descriptors();
-                effect.on_files();
-                effect
-                    .on_memory()
-                    .or_else(|| effect.variety())
-                    .unwrap_or("")
+                effect.apply()
             }
             _ => self.failure(-result as i32, scope),
         };
@@ -153,7 +143,7 @@ impl Call {
         matches!(self.name, Some(epoll_wait | epoll_pwait | epoll_pwait2))
     }
 
-    fn futex(&self) -> &'static str {
+    pub fn futex(&self) -> &'static str {
         match self.arguments[1] as i32 & libc::FUTEX_CMD_MASK {
             libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET => "wait",
             libc::FUTEX_LOCK_PI | libc::FUTEX_TRYLOCK_PI | libc::FUTEX_UNLOCK_PI => {
@@ -164,210 +154,7 @@ impl Call {
     }
 }
 
-/// A call that has succeeded.
-struct Effect<'a, 'b> {
-    call: &'a Call,
-    name: Sysno,
-    result: u64,
-    scope: &'a mut Scope<'b>,
-    calls: &'a mut Calls,
-    resource: &'a mut ResourceId,
-}
-
-impl Effect<'_, '_> {
-    fn on_descriptors(&mut self) {
-        let Call {
-            thread,
-            arguments: [first, second, third, ..],
-            ..
-        } = *self.call;
-        let (scope, new) = (&mut *self.scope, self.result as i32);
-        let duplicates = matches!(second as i32, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC);
-        match self.name {
-            open | creat | openat | openat2 => {
-                let metadata = self
-                    .call
-                    .path
-                    .as_ref()
-                    .and_then(|path| fs::metadata(path).ok());
-                if metadata.is_some_and(|metadata| metadata.file_type().is_fifo()) {
-                    *self.resource = scope.resources.named(ResourceKind::Pipe, "pipe");
-                }
-                scope
-                    .tracee
-                    .descriptors
-                    .insert(new, Descriptor::to(*self.resource));
-            }
-            dup | dup2 | dup3 | fcntl if self.name != fcntl || duplicates => {
-                let mut copy = *scope.descriptor(thread, first);
-                copy.is_accepted = false;
-                scope.tracee.descriptors.insert(new, copy);
-            }
-            socket => {
-                scope.tracee.close(new);
-                *self.resource = scope.descriptor(thread, self.result).resource;
-            }
-            bind | connect => *self.resource = scope.name_socket(thread, first, second),
-            accept | accept4 => {
-                let mut connection = Descriptor::to(*self.resource);
-                connection.is_accepted = true;
-                scope.tracee.descriptors.insert(new, connection);
-            }
-            close => drop(scope.tracee.close(first as i32)),
-            close_range if !has(third, libc::CLOSE_RANGE_CLOEXEC as i32) => {
-                let range = first as u32..=second as u32;
-                scope
-                    .tracee
-                    .descriptors
-                    .retain(|number, _| !range.contains(&(*number as u32)));
-            }
-            epoll_ctl => {
-                let watched = scope.tracee.watched.entry(first as i32).or_default();
-                match second as i32 {
-                    libc::EPOLL_CTL_DEL => watched.remove(&(third as i32)),
-                    _ => watched.insert(third as i32),
-                };
-            }
-            lseek => scope.descriptor(thread, first).position = self.result,
-            _ => {}
-        }
-    }
-
-    fn on_files(&mut self) {
-        let Call {
-            thread,
-            number,
-            arguments: [first, second, third, fourth, ..],
-            ..
-        } = *self.call;
-        let (scope, bytes) = (&mut *self.scope, self.result);
-        let opens_to_write = |flags| has(flags, libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT);
-        scope.resources.list[*self.resource].is_written |= match self.name {
-            open => opens_to_write(second),
-            openat => opens_to_write(third),
-            creat | unlink | unlinkat | rename | renameat | renameat2 | truncate => true,
-            _ => false,
-        };
-        match self.name {
-            read | write | readv | writev | sendto | recvfrom | sendmsg | recvmsg => {
-                *self.calls = scope.transfer(thread, first, None, bytes);
-            }
-            pread64 | pwrite64 | preadv | pwritev | preadv2 | pwritev2 => {
-                let offset = Some(fourth).filter(|offset| *offset != u64::MAX);
-                *self.calls = scope.transfer(thread, first, offset, bytes);
-            }
-            sendfile | copy_file_range | splice => {
-                let (from, offset, to) = match self.name {
-                    sendfile => (second, third, first),
-                    _ => (first, second, third),
-                };
-                let offset = read_word(thread, offset).map(|end| end.saturating_sub(bytes));
-                let mut source = scope.transfer(thread, from, offset, bytes);
-                *self.calls = scope.transfer(thread, to, None, bytes);
-                source.items = bytes.div_ceil(COPY_PIECE_BYTES);
-                self.calls.items = source.items;
-                let resource = scope.descriptor(thread, from).resource;
-                scope.add(resource, number, "source", source);
-            }
-            sendmmsg | recvmmsg => {
-                let length = |index| {
-                    read_word(thread, second + 64 * index + 56).map(|word| word & 0xffff_ffff)
-                };
-                *self.calls = scope.transfer(
-                    thread,
-                    first,
-                    None,
-                    (0..self.result).filter_map(length).sum(),
-                );
-                self.calls.items = self.result;
-            }
-            getrandom => self.calls.bytes = bytes,
-            getdents | getdents64 if bytes > 0 => {
-                if let Ok(folder) = fs::read_link(format!("/proc/{thread}/fd/{first}")) {
-                    scope.list(&folder, number);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Returns the detail of a call that maps or copies memory.
-    fn on_memory(&mut self) -> Option<&'static str> {
-        let [_, length, third, flags, ..] = self.call.arguments;
-        let (bytes, detail) = match self.name {
-            mmap => {
-                if has(third, libc::PROT_EXEC) {
-                    self.scope.tracee.code = Default::default();
-                    self.scope.resources.list[*self.resource].is_code = true;
-                }
-                let detail = if has(flags, libc::MAP_SHARED) && has(third, libc::PROT_WRITE) {
-                    "shared"
-                } else if *self.resource == PROCESS
-                    && (third == 0 || has(flags, libc::MAP_NORESERVE))
-                {
-                    "reserved"
-                } else {
-                    ""
-                };
-                (length, detail)
-            }
-            mremap => (if third > length { third } else { 0 }, ""),
-            brk => {
-                let before = self.scope.tracee.heap_end.replace(self.result);
-                (self.result.saturating_sub(before?), "")
-            }
-            madvise if third as i32 == libc::MADV_DONTNEED => (length, "discard"),
-            clone | clone3 if has(self.call.clone_flags, libc::CLONE_THREAD) => (0, "thread"),
-            clone | clone3 | fork | vfork => {
-                let size = |name| status::bytes(self.call.thread, name).unwrap_or(0);
-                (size("VmData") + size("VmStk"), "process")
-            }
-            _ => return None,
-        };
-        self.calls.bytes = bytes;
-        self.calls.chunks = bytes.div_ceil(CHUNK_BYTES);
-        Some(detail)
-    }
-
-    /// The detail of a call that does different jobs.
-    fn variety(&mut self) -> Option<&'static str> {
-        let [first, second, ..] = self.call.arguments.map(|argument| argument as i32);
-        let kind = self.scope.resources.list[*self.resource].kind;
-        Some(match self.name {
-            futex => {
-                self.calls.items = self.result;
-                self.call.futex()
-            }
-            fcntl if second == libc::F_SETFL => "set flags",
-            fcntl if matches!(second, libc::F_GETLK | libc::F_SETLK | libc::F_SETLKW) => "lock",
-            ioctl if second == libc::FIONBIO as i32 => "set flags",
-            ioctl if second == libc::FIONREAD as i32 => "query",
-            clock_gettime
-                if first < 0
-                    || matches!(
-                        first,
-                        libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID
-                    ) =>
-            {
-                "CPU time"
-            }
-            socket | socketpair if first == libc::AF_UNIX && second & 0xf != libc::SOCK_STREAM => {
-                "Unix datagrams"
-            }
-            socket if !matches!(first, libc::AF_UNIX | libc::AF_INET | libc::AF_INET6) => {
-                "other family"
-            }
-            sendmsg if kind == ResourceKind::UnixSocket => {
-                let control_length = self.call.arguments[1]
-                    + std::mem::offset_of!(libc::msghdr, msg_controllen) as u64;
-                (read_word(self.call.thread, control_length)? > 0).then_some("descriptors")?
-            }
-            _ => return None,
-        })
-    }
-}
-
 /// Whether an argument has any of the flags.
-fn has(argument: u64, flags: i32) -> bool {
+pub fn has(argument: u64, flags: i32) -> bool {
     argument as i32 & flags != 0
 }

@@ -5,6 +5,7 @@
 mod calls;
 mod clocks;
 mod code;
+mod effect;
 mod family;
 mod marks;
 mod observer;

@@ -44,7 +44,7 @@ pub fn observe_marked(command: Command, limit: Duration) -> Result<Activity> {
         Streams::default(),
         Some(Phase::StartUp),
     )?;
-    run.finish(limit, || Ok(()))?;
+    run.finish(limit, |_| Ok(()))?;
     let mut activity = run.observer().context("the tracer failed")?.finish();
     for resource in &mut activity.resources {
         resource.calls.retain(|calls| !calls.in_start_up);

@@ -128,6 +128,8 @@ impl Observer {
             return None;
         }
         let relative = |name| Some(Pid::from_raw(status::field(id, name)?.parse().ok()?));
+        // It may even have ended before then.
+        status::field(id, "State").filter(|state| !state.starts_with('Z'))?;
         let process = relative("Tgid")?;
         if !self.processes.contains_key(&process) {
             let orphan = Tracee::default();
@@ -375,4 +377,15 @@ fn creates_enclaves(path: &Path) -> bool {
         || ENCLAVE_DEVICES
             .iter()
             .any(|device| path == Path::new(device))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_enclave_device_marks_a_program_that_creates_enclaves() {
+        assert!(creates_enclaves(Path::new("/dev/sgx_enclave")));
+        assert!(!creates_enclaves(Path::new("/dev/null")));
+    }
 }

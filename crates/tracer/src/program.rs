@@ -5,14 +5,15 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::getpid;
+use sgx_bench_process::streams::warn;
 use sgx_bench_record::program::{Activity, NativeTimes, Program};
 
 use crate::observer::{Phase, refusal_of_program};
-use crate::run::{Run, Streams};
+use crate::run::{Run, Streams, TICK};
 use crate::server::{self, Used, io_bytes};
 use crate::system;
 
@@ -24,6 +25,8 @@ const TRACING_SLOWDOWN: f64 = 1000.0;
 const PATIENCE: Duration = Duration::from_secs(3);
 /// Two runs whose times or amounts of work differ by less than this factor are alike.
 const ALIKE: f64 = 1.15;
+const HINT_DELAY: Duration = Duration::from_secs(3);
+const BUSY_SHARE: f64 = 0.4;
 
 /// What becomes of the output of the program, the load and the preparation.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,14 +79,17 @@ impl Plan {
     /// Fails if the plan cannot work, as far as that shows without running anything.
     pub fn check(&self) -> Result<()> {
         let name = Path::new(&self.command[0]);
-        let program = which::which(name).with_context(|| match fs::metadata(name) {
-            Ok(file) if file.is_dir() => format!("{} is a folder, not a program", name.display()),
-            Ok(_) if name.components().count() > 1 => {
-                format!("{} is not executable", name.display())
-            }
-            _ => format!("there is no program {}", name.display()),
-        });
-        let program = program.map_err(|error| anyhow::anyhow!("{error}"))?;
+        let program = which::which(name)
+            .ok()
+            .with_context(|| match fs::metadata(name) {
+                Ok(file) if file.is_dir() => {
+                    format!("{} is a folder, not a program", name.display())
+                }
+                Ok(_) if name.components().count() > 1 => {
+                    format!("{} is not executable", name.display())
+                }
+                _ => format!("there is no program {}", name.display()),
+            })?;
         let mut start = [0; 5];
         let _ = File::open(&program).and_then(|mut file| file.read_exact(&mut start));
         if let Some(reason) = refusal_of_program(&program, start == *b"\x7fELF\x01") {
@@ -93,6 +99,7 @@ impl Plan {
     }
 
     pub fn observe(&self) -> Result<Program> {
+        let mut notes = Vec::from_iter(busy_machine());
         // The first run shows a failure at full speed, and how long the traced one may take.
         let mut timed = vec![self.run(Mode::Timed)?];
         let allowance = Duration::from_secs_f64(timed[0].times.elapsed_ns / 1e9 * TRACING_SLOWDOWN);
@@ -106,21 +113,20 @@ impl Plan {
                 without_bypass.push(self.run(Mode::WithoutStoreBypass)?);
             }
         }
+        // The fastest run is the one that other work on the machine disturbed least.
         timed.sort_by(|one, other| one.times.elapsed_ns.total_cmp(&other.times.elapsed_ns));
-        let median = &timed[(timed.len() - 1) / 2];
+        let fastest = &timed[0];
 
-        let mut notes = Vec::new();
-        let work_ratio = median.moved_bytes as f64 / traced.moved_bytes.max(1) as f64;
+        let work_ratio = fastest.moved_bytes as f64 / traced.moved_bytes.max(1) as f64;
         let has_fixed_time =
-            work_ratio > ALIKE && traced.times.elapsed_ns < ALIKE * median.times.elapsed_ns;
+            work_ratio > ALIKE && traced.times.elapsed_ns < ALIKE * fastest.times.elapsed_ns;
         if has_fixed_time {
             scale(&mut traced.activity, work_ratio);
             notes.push("The load runs for a fixed time, and got less done while traced. The counts are scaled to the work of a native run, and the estimate is the time for that work.".into());
         }
-        if median.left_processes {
+        if fastest.left_processes {
             notes.push("The program left processes running. They were ended, and their time is not included. A server needs --load.".into());
         }
-        // The least CPU time is the one that other work on the machine disturbed least.
         let least_cpu = |outcomes: &[Outcome]| {
             let cost = |Outcome {
                             times, moved_bytes, ..
@@ -145,7 +151,7 @@ impl Plan {
                 .map(|word| word.display().to_string())
                 .collect(),
             load: self.load.clone(),
-            times: median.times,
+            times: fastest.times,
             store_bypass_ratio: least_cpu(&without_bypass)
                 .zip(least_cpu(&timed))
                 .map(|(slow, fast)| slow / fast),
@@ -159,7 +165,7 @@ impl Plan {
         let limit = self.timeout.unwrap_or(DEFAULT_LIMIT);
         if let Some(prepare) = &self.prepare {
             self.shell("the command of --prepare", prepare)?
-                .finish(limit, || Ok(()))?;
+                .finish(limit, |_| Ok(()))?;
         }
         let mut command = Command::new(&self.command[0]);
         command
@@ -184,7 +190,7 @@ impl Plan {
                 self.serve(&mut run, load, limit)?
             }
             None => Outcome {
-                times: run.finish(limit, || Ok(()))?,
+                times: run.finish(limit, hint_at_load())?,
                 left_processes: !run.family.living().is_empty(),
                 ..Outcome::default()
             },
@@ -204,10 +210,10 @@ impl Plan {
         let written = || io_bytes(getpid(), "wchar");
         let (before, written_before) = (Used::by(server), written());
         let mut load = self.shell("the load", load)?;
-        let finished = load.finish(limit, || server.tick(Duration::ZERO));
+        let finished = load.finish(limit, |_| server.tick(Duration::ZERO));
         // A server that has crashed is the cause of its load's failure.
         if finished.is_err() && server.end.is_none() {
-            server.tick(crate::run::TICK)?;
+            server.tick(TICK)?;
         }
         let elapsed_ns = finished?.elapsed_ns;
         drop(load);
@@ -254,6 +260,38 @@ impl Plan {
         );
         Ok(File::open(path).with_context(unreadable)?.into())
     }
+}
+
+/// Says once that a program which listens may be waiting for a load.
+fn hint_at_load() -> impl FnMut(&Run) -> Result<()> {
+    let mut due = Some(Instant::now() + HINT_DELAY);
+    move |run| {
+        let is_due = due.take_if(|due| *due < Instant::now()).is_some();
+        if is_due && run.observer().is_none() && server::listens(&run.family.living()) {
+            warn("the program listens on a socket. If it is a server, stop this and give --load");
+        }
+        Ok(())
+    }
+}
+
+/// A note, if other processes use enough of the CPUs to stretch the native time.
+fn busy_machine() -> Option<String> {
+    let ticks = || {
+        let text = fs::read_to_string("/proc/stat").ok()?;
+        let fields = text.split_whitespace().skip(1).take(8);
+        let fields: Vec<f64> = fields.map(str::parse).collect::<Result<_, _>>().ok()?;
+        Some((fields.iter().sum::<f64>(), fields.get(3)? + fields.get(4)?))
+    };
+    let (all_before, idle_before) = ticks()?;
+    std::thread::sleep(5 * TICK);
+    let (all, idle) = ticks()?;
+    let share = 1.0 - (idle - idle_before) / (all - all_before);
+    (share > BUSY_SHARE).then(|| {
+        format!(
+            "Other processes used {:.0}% of the CPUs, so the native time may be too long and the slowdown too small.",
+            100.0 * share
+        )
+    })
 }
 
 fn scale(activity: &mut Activity, factor: f64) {

@@ -109,6 +109,10 @@ impl Run {
                     Some(libc::EPERM | libc::EACCES | libc::ENOSYS) if self.observer.is_some() => {
                         anyhow!(FORBIDDEN)
                     }
+                    Some(libc::ENOENT) => anyhow!(
+                        "cannot start {}: its interpreter or loader is missing",
+                        self.name
+                    ),
                     _ => anyhow!("cannot start {}: {error}", self.name),
                 })?;
             }
@@ -138,7 +142,7 @@ impl Run {
     pub fn finish(
         &mut self,
         limit: Duration,
-        mut meanwhile: impl FnMut() -> Result<()>,
+        mut meanwhile: impl FnMut(&Self) -> Result<()>,
     ) -> Result<NativeTimes> {
         let start = Instant::now();
         loop {
@@ -152,7 +156,7 @@ impl Run {
                     "ran past its time limit of {limit} (see --timeout)"
                 )));
             }
-            meanwhile()?;
+            meanwhile(self)?;
         }
     }
 

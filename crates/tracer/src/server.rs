@@ -56,7 +56,7 @@ pub fn wait_until_ready(server: &mut Run, limit: Duration) -> Result<()> {
     Ok(())
 }
 
-fn listens(processes: &[Pid]) -> bool {
+pub fn listens(processes: &[Pid]) -> bool {
     processes.iter().any(|process| {
         let descriptors = fs::read_dir(format!("/proc/{process}/fd"))
             .into_iter()

@@ -71,7 +71,8 @@ struct Prices {
     /// The share of a program's time that is as sensitive to encrypted memory as random reads are.
     memory_share: Price,
     /// What the kernel takes natively for a call or a page fault that Gramine spares it.
-    spared_kernel_ns: Price,
+    spared_call_ns: Price,
+    spared_fault_ns: Price,
     call_ns: Price,
     poll_ns_per_descriptor: Price,
     /// Starting a library OS, apart from its enclave.
@@ -144,8 +145,9 @@ impl Gramine {
     }
 
     /// The most that the kernel spends natively on so many page faults and calls that stay inside.
-    pub fn spared_kernel_ns(&self, events: f64) -> f64 {
-        events * self.prices.spared_kernel_ns.range.high
+    pub fn spared_kernel_ns(&self, faults: f64, calls: f64) -> f64 {
+        faults * self.prices.spared_fault_ns.range.high
+            + calls * self.prices.spared_call_ns.range.high
     }
 
     /// `usage` gives the work and its memory, and `demand` all that its calls add.

@@ -88,7 +88,7 @@ fn tmpfs(program: &mut Program, before: &Forecast) -> Option<String> {
     files.retain(|path, _| !Path::new(path).starts_with(folder));
     files.insert(folder.display().to_string(), FileKind::Tmpfs);
     Some(format!(
-        "Keep the files in {} on tmpfs, which starts empty and is lost at exit",
+        "Keep {} on tmpfs, which is empty at each start",
         folder.display()
     ))
 }
@@ -100,7 +100,6 @@ fn larger_transfers(program: &mut Program, _: &Forecast) -> Option<String> {
             ResourceKind::File | ResourceKind::Stream | ResourceKind::Pipe
         )
     };
-    // Two parties that take turns on a pipe cannot write more at a time, but the trace does not show that.
     for calls in calls_among(program, "READS WRITES", is_stream) {
         reduce(calls, calls.bytes.div_ceil(LARGE_BYTES).max(calls.jumps));
         calls.chunks = calls

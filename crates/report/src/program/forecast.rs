@@ -131,19 +131,17 @@ impl<'a> Forecast<'a> {
 
     /// The most native kernel time that goes away: that of page faults and of calls that stay inside.
     fn spared_kernel_ns(&self) -> f64 {
-        let (mut inside, mut all) = [self.program.times.page_faults as f64; 2].into();
-        for entry in self
-            .entries
-            .iter()
-            .filter(|entry| !entry.in_start_up && entry.calls.detail != "vDSO")
-        {
-            all += entry.calls.count as f64;
-            if self.gramine.ocalls(&entry.demand).high == 0.0 {
-                inside += entry.calls.count as f64;
-            }
-        }
-        (self.program.times.kernel_ns * inside / all.max(1.0))
-            .min(self.gramine.spared_kernel_ns(inside))
+        let inside = self.entries.iter().filter(|entry| {
+            let is_kernel_call = !entry.in_start_up && entry.calls.detail != "vDSO";
+            is_kernel_call && self.gramine.ocalls(&entry.demand).high == 0.0
+        });
+        let (calls, times) = (
+            inside.map(|entry| entry.calls.count as f64).sum(),
+            self.program.times,
+        );
+        self.gramine
+            .spared_kernel_ns(times.page_faults as f64, calls)
+            .min(times.kernel_ns)
     }
 
     fn faults(&self, profile: &Profile, demand: &Demand, tmpfs_bytes: f64) -> Option<Faults> {

@@ -19,10 +19,15 @@ const LEAST_SHARE: f64 = 0.01;
 
 pub fn blocks(program: &Program, machine: &Machine, profile: &Profile) -> Vec<Block> {
     let forecast = Forecast::of(program, machine, profile);
-    let mut blocks = vec![Block::Text(format!(
-        "Program: {}",
-        cut(&program.command.join(" "), 90)
-    ))];
+    let words = program
+        .command
+        .iter()
+        .map(|word| match word.is_empty() || word.contains(' ') {
+            true => format!("'{word}'"),
+            false => word.clone(),
+        });
+    let command = words.collect::<Vec<_>>().join(" ");
+    let mut blocks = vec![Block::Text(format!("Program: {}", cut(&command, 90)))];
     blocks.extend(
         program
             .load
@@ -146,7 +151,7 @@ impl Forecast<'_> {
                 units::bytes(self.program.activity.working_set_bytes)
             ),
             Part::Paging => "memory that does not fit in the EPC".into(),
-            Part::Hashing => "trusted files are checked at each read".into(),
+            Part::Hashing => "trusted files, at each read and in each child".into(),
             Part::Encryption => "encrypted files, pipes and Unix sockets".into(),
             Part::Clearing => "memory is cleared when it is mapped".into(),
             Part::Traps if self.program.manifest.edmm => {
