@@ -88,7 +88,14 @@ fn a_soak_in_one_enclave_finds_a_planted_leak() {
          static uint64_t step(void *state) { return 0; }\n\
          SGX_BENCH(leaks, never_freed, step);",
     );
-    let mut soak = dir.command(&["soak", "--library", "lib.a", "--keep-enclave"]);
+    let mut soak = dir.command(&[
+        "soak",
+        "--library",
+        "lib.a",
+        "--keep-enclave",
+        "--heap",
+        "64MiB",
+    ]);
     soak.args(["--duration", "1h", "--log", "soak.log"]);
     let soak = Owned::spawn(soak.stdout(Stdio::null()).stderr(Stdio::null())).unwrap();
     // A loaded machine takes longer for a round, so the soak is ended by its rounds and not by time.

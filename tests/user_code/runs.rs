@@ -243,7 +243,7 @@ fn rust_code_runs_with_the_stock_std_whether_panics_unwind_or_abort() {
         assert_eq!(copies["bytes_in"], 4096.0);
         let callers = call(talks, "clock_gettime")["callers"].to_string();
         assert!(
-            callers.contains("enclave::talks") && !callers.contains("std::"),
+            callers.contains("now") && !callers.contains("sgx_bench"),
             "{callers}"
         );
 

@@ -100,9 +100,7 @@ fn attempt(folder: &Path, launch: Launch, copied: [u64; 2]) -> Result<Outcome> {
             (Ok(native), attempt) => Outcome::Ran(native.into(), attempt.into()),
             (Err(Stop::Skipped(reason)), _) => Outcome::Skipped(plain(&reason)),
             // It has the callers and the absent files, which the native side does not collect.
-            (Err(_), Attempt::Failed(cause)) => {
-                Outcome::Failed(format!("natively and in the enclave, {cause}"))
-            }
+            (Err(_), Attempt::Failed(cause)) => Outcome::Failed(format!("natively, {cause}")),
             (Err(stop), _) => Outcome::Failed(plain(&format!(
                 "natively, {}",
                 guarded.loaded.console.explain(stop)
