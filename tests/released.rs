@@ -48,7 +48,7 @@ fn every_command_still_takes_its_flags() {
         let (command, flags) = line.split_once(' ').unwrap();
         let help = dir.run(&[command, "--help"]).exits(0).out;
         let words: HashSet<_> = help
-            .split(|c: char| c.is_whitespace() || ",[=".contains(c))
+            .split(|c: char| c.is_whitespace() || ",[=_".contains(c))
             .collect();
         for flag in flags.split(' ') {
             assert!(words.contains(flag), "{command} {flag}");

@@ -89,7 +89,12 @@ fn family(
         let saving = row.saving().map(|(_, sentence)| sentence);
         footnotes.refer(
             &name(rows, row, room),
-            row.notes.iter().cloned().chain(row.gaps()).chain(saving),
+            row.notes
+                .iter()
+                .cloned()
+                .chain(row.gaps())
+                .chain(saving)
+                .chain(row.gramine_origin()),
         )
     });
     let mut table = Table::new(title, names);
@@ -143,7 +148,11 @@ fn name(rows: &Rows, row: &Row, room: Room) -> String {
         && result.time_is_median()
         && labels::statistic(rows.record) != "median";
     let share = harness_share(row).map(|share| format!("harness {:.0}%", share * 100.0));
-    let words = mark.into_iter().chain(is_exception.then_some("median"));
+    let words = row
+        .gramine_mark()
+        .or(mark)
+        .into_iter()
+        .chain(is_exception.then_some("median"));
     let words: Vec<&str> = words.chain(share.as_deref()).collect();
     if words.is_empty() {
         name

@@ -3,7 +3,7 @@
 mod spreadsheet;
 mod trackers;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sgx_bench_record::Record;
 
 use crate::details::Room;
@@ -27,6 +27,10 @@ pub enum Format {
 
 /// The whole text of an export, with its last line feed.
 pub fn render(record: &Record, format: Format, topics: &[Topic]) -> Result<String> {
+    ensure!(
+        record.program.is_none() || matches!(format, Format::Text | Format::Markdown),
+        "the record holds a program and no benchmarks: export it as text or markdown, or use `estimate RECORD --json`"
+    );
     match format {
         Format::Text => Ok(after_run(record, topics, Detail::Verbose)),
         Format::Csv => spreadsheet::render(record),

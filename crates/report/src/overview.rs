@@ -2,6 +2,7 @@
 
 use sgx_bench_record::{Role, RuntimeId};
 use sgx_bench_text::group::grouped;
+use sgx_bench_text::terminal::shortened;
 
 use crate::document::{Block, Table};
 use crate::findings::Topic;
@@ -21,6 +22,13 @@ pub(crate) struct Overview<'a> {
     pub lines: Vec<Line<'a>>,
     /// Whether the lines are the suite's questions. Otherwise they are benchmarks, the most slowed first.
     pub asks_questions: bool,
+}
+
+impl Line<'_> {
+    fn marked_name(&self) -> String {
+        let mark = self.rows.iter().find_map(|row| row.gramine_mark());
+        mark.map_or(self.name.clone(), |mark| format!("{} ({mark})", self.name))
+    }
 }
 
 impl<'a> Overview<'a> {
@@ -66,31 +74,32 @@ impl<'a> Overview<'a> {
         } else {
             "benchmark"
         };
-        let mut table = Table::new(title, lines.iter().map(|line| line.name.clone()));
+        let mut table = Table::new(title, lines.iter().map(Line::marked_name));
         let column = |table: &mut Table, title: &str, cell: &dyn Fn(&Row) -> Option<String>| {
             table.column(title, lines, |line| {
                 line.rows.iter().find_map(|row| cell(row))
             });
         };
-        column(&mut table, "native", &|row| row.native_time());
-        for &runtime in &self.runtimes {
-            let is_alone =
-                self.runtimes.len() == 1 && (runtime.is_simulated() || runtime.is_hardware());
-            let title = if is_alone {
-                runtime.kind.name()
-            } else {
-                &runtime.name
-            };
-            let title = sgx_bench_text::terminal::shortened(title, LONGEST_TITLE);
-            column(&mut table, &title, &|row| {
-                row.time().filter(|_| row.result.runtime == *runtime)
-            });
-        }
-        // A simulator's ratio is left out, because it would be taken for the cost of SGX.
-        let measured = |row: &Row| {
-            row.measured_ratio()
-                .filter(|_| self.runtimes.len() == 1 && !row.result.runtime.is_simulated())
+        column(&mut table, "native", &|row| {
+            row.native_time()
+                .filter(|_| !row.result.runtime.is_native())
+        });
+        let [runtime] = self.runtimes[..] else {
+            for &runtime in &self.runtimes {
+                let is_its = |row: &Row| row.result.runtime == *runtime;
+                let title = shortened(&runtime.name, LONGEST_TITLE);
+                column(&mut table, &title, &|row| {
+                    row.time().filter(|_| is_its(row))
+                });
+                column(&mut table, "its est.", &|row| {
+                    row.estimated_time().filter(|_| is_its(row))
+                });
+            }
+            return table;
         };
+        column(&mut table, runtime.kind.name(), &|row| row.time());
+        // A simulator's ratio is left out, because it would be taken for the cost of SGX.
+        let measured = |row: &Row| row.measured_ratio().filter(|_| !runtime.is_simulated());
         let second = |row: &Row| self.rows.per_ecall(row);
         if self.has_second_answers() {
             column(&mut table, "inside", &measured);
@@ -106,15 +115,13 @@ impl<'a> Overview<'a> {
                 row.estimated_ratio().filter(|_| !self.asks_questions)
             });
         }
-        column(&mut table, "main cause", &|row| {
-            Some(row.estimate.as_ref().and(row.cause())?.name().into())
-        });
+        column(&mut table, "main cause", &|row| row.main_cause());
         table
     }
 
     fn has_second_answers(&self) -> bool {
         let mut rows = self.lines.iter().flat_map(|line| &line.rows);
-        rows.any(|row| self.rows.per_ecall(row).is_some())
+        self.runtimes.len() == 1 && rows.any(|row| self.rows.per_ecall(row).is_some())
     }
 
     /// Says what the table of the first `count` lines shows.
@@ -130,6 +137,10 @@ impl<'a> Overview<'a> {
             let answers = "\"inside\" is the time over native when the code runs inside the enclave, and \
                            \"per ECALL\" when each call is an ECALL.";
             sentences.push(answers.into());
+            let mut rows = self.lines.iter().flat_map(|line| &line.rows);
+            if rows.any(|row| row.result.benchmark.batch.is_some()) {
+                sentences.push("With --batch, \"inside\" holds one ECALL for each batch.".into());
+            }
         }
         let statistic = labels::statistic(self.rows.record);
         sentences.push(format!(

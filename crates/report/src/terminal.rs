@@ -48,6 +48,9 @@ pub fn after_run(record: &Record, topics: &[Topic], detail: Detail) -> String {
 
 /// Every table and finding. The warnings come last on a terminal, and first on a page.
 pub(crate) fn whole(rows: &Rows, topics: &[Topic], room: Room) -> Vec<Block> {
+    if let Some(program) = &rows.record.program {
+        return crate::program::blocks(program, &rows.record.machine, &rows.profile);
+    }
     let heading = labels::run(rows.record).map(Block::Text).into();
     let overview = Overview::of(rows, topics);
     let count = overview.lines.len().min(FEW);

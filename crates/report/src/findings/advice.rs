@@ -61,7 +61,7 @@ pub(crate) fn for_user_code(rows: &Rows, most: usize) -> Vec<String> {
     let paragraphs = ranked(rows, true).into_iter().filter_map(|line| {
         let with_costs = line.rows.iter().find(|row| row.costs().is_some());
         let row = *with_costs.unwrap_or(&line.rows[0]);
-        let mut sentences = Vec::new();
+        let mut sentences = Vec::from_iter(row.gramine_origin());
         if let Some(NoFigure { reason, command }) = &row.no_figure {
             sentences.push(format!("It has no estimate. {reason} {command}"));
         }

@@ -3,15 +3,18 @@
 use sgx_bench_estimate::{Estimate, Part, Range};
 use sgx_bench_text::group::distinct;
 
-use super::Row;
+use super::{Cause, Row};
 use crate::units;
 
-/// The sign of an estimate, and the part of its range that is shown. Where nothing but the work is
+const ALMOST_ALL: f64 = 0.9;
+
+/// The sign of an estimate, and the part of its range that is shown. Where little but the work is
 /// known, a high end would pass the simulated time off as a likely one.
 fn shown(estimate: &Estimate) -> (&'static str, Range) {
     let total_ns = estimate.total_ns();
+    let native_ns = estimate.part_ns(Part::Work) + estimate.part_ns(Part::Outside);
     match estimate.is_lower_bound() {
-        true if !estimate.parts_ns.keys().any(|part| part.is_added()) => ("≥", total_ns.low.into()),
+        true if native_ns.low >= ALMOST_ALL * total_ns.low => ("≥", total_ns.low.into()),
         true => ("≥", total_ns),
         false => ("~", total_ns),
     }
@@ -71,6 +74,21 @@ impl Row<'_> {
     pub(crate) fn estimated_ratio(&self) -> Option<String> {
         self.band()?;
         Some(ratio_figure(self.estimate.as_ref()?, self.native_ns?))
+    }
+
+    /// Its largest cost in a word or two.
+    pub(crate) fn main_cause(&self) -> Option<String> {
+        let unpriced = self
+            .estimate
+            .as_ref()?
+            .is_lower_bound()
+            .then_some("not known");
+        self.cause().map(Cause::name).or(unpriced).map(String::from)
+    }
+
+    /// Says so if it could not run in our enclave, and has an estimate for Gramine in its place.
+    pub(crate) fn gramine_mark(&self) -> Option<&'static str> {
+        self.result.observed.as_ref().map(|_| "est. for Gramine")
     }
 
     /// The ratio without its interval, as in `1.25×`.

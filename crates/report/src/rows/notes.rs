@@ -65,6 +65,12 @@ impl Row<'_> {
         named(self.result)
     }
 
+    /// Where an estimate for Gramine comes from, which its first note says.
+    pub(crate) fn gramine_origin(&self) -> Option<String> {
+        self.gramine_mark()?;
+        self.estimate.as_ref()?.notes.first().cloned()
+    }
+
     /// How its estimate came about.
     pub(crate) fn estimate_notes(&self) -> Vec<String> {
         let notes = self

@@ -6,7 +6,9 @@ use sgx_bench_estimate::{
     Estimate, Faults, Part, Pattern, Profile, Range, StoreBypass, Usage, WORST_BYPASS_SLOWDOWN,
     Whole, estimate,
 };
-use sgx_bench_record::{Access, Boundary, Host, Measurement, Record, Role, RuntimeId, SizeUnit};
+use sgx_bench_record::{
+    Access, Boundary, Host, Measurement, Ratio, Record, Role, RuntimeId, SizeUnit,
+};
 
 use crate::units;
 
@@ -107,7 +109,7 @@ impl<'a> Usages<'a> {
         let all_ns = self.work_ns(result)?;
         let outside_ns = Range::exactly(result.times.outside_ns.unwrap_or(0.0).min(all_ns.high));
         // The fastest rounds of the two sides came at different moments. This moves the work to that of
-        // the native time which is shown beside it, so that the estimate keeps the paired ratio.
+        // the native time which is shown beside it, so that the estimate agrees with the paired ratio.
         let natives_ns = self
             .record
             .baseline_ns(result)
@@ -242,14 +244,16 @@ pub(crate) fn committed_bytes(result: &Measurement) -> Option<u64> {
     Some((pages * PAGE_BYTES) as u64)
 }
 
-/// The native time of the same work, in the conditions of the result's own time.
+/// The native time of the same work, in the conditions of the result's own time. That is the baseline's
+/// time, moved as far as the interval of the paired ratio demands.
 pub(crate) fn paired_native_ns(record: &Record, result: &Measurement) -> Option<f64> {
-    let (pairing, time_ns) = (&result.pairing, result.time_ns()?);
-    let from_ratio = || Some(time_ns / pairing.ratio?.value);
-    let while_paired = || Some(pairing.twin_median_ns? * time_ns / result.times.median_ns?);
-    from_ratio()
-        .or_else(while_paired)
-        .or_else(|| record.baseline_ns(result))
+    let (time_ns, baseline_ns) = (result.time_ns()?, record.baseline_ns(result));
+    let Some(Ratio { value, low, high }) = result.pairing.ratio else {
+        return baseline_ns;
+    };
+    Some(baseline_ns.map_or(time_ns / value, |ns| {
+        ns.clamp(time_ns / high, time_ns / low)
+    }))
 }
 
 fn uncounted(result: &Measurement) -> NoFigure {

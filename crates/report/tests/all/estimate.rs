@@ -158,9 +158,9 @@ fn a_users_large_working_set_gets_a_command_on_client_and_a_wide_range_on_server
 
 #[test]
 fn a_worker_gets_the_command_that_measures_it() {
-    let record = record(vec![result("job", "gramine-direct", 1e3, 2e3, json!({}))]);
+    let record = record(vec![result("job", "occlum-sim", 1e3, 2e3, json!({}))]);
     let refused = outcome(&record, profile("server")).unwrap_err();
-    assert_eq!(refused.command, "make bench-hw RUNTIMES=gramine-sgx");
+    assert_eq!(refused.command, "make bench-hw RUNTIMES=occlum-hw");
 }
 
 #[test]
@@ -358,7 +358,7 @@ fn what_a_hardware_record_did_not_measure_is_unknown() {
 
 #[test]
 fn only_a_hardware_record_is_a_profile() {
-    for runtime in [SIM, "native", "gramine-sgx"] {
+    for runtime in [SIM, "native", "occlum-hw"] {
         let error =
             Target::from_record("x.json", record(machine(runtime, 1.0, 200.0))).unwrap_err();
         assert!(error.to_string().contains("not a hardware record"));
@@ -530,4 +530,15 @@ fn ocalls_are_named_with_their_callers_and_so_are_absent_files() {
         json["estimates"][0]["calls"][0]["callers"],
         calls[0]["callers"]
     );
+}
+
+#[test]
+fn the_work_follows_the_two_times_only_as_far_as_the_paired_interval_allows() {
+    let work = |low: f64, high: f64| {
+        let ratio = json!({"value": high, "low": low, "high": high});
+        let job = result("job", SIM, 1000.0, 1200.0, json!({"ratio": ratio}));
+        on_server(&record(vec![job])).parts_ns[&Part::Work]
+    };
+    assert_is(work(1.0, 2.1), 0.95 * 1200.0, 1.3 * 1200.0);
+    assert_is(work(0.99, 1.01), 0.95 * 1010.0, 1.3 * 1010.0);
 }

@@ -104,7 +104,7 @@ fn markdown_is_a_table_with_its_marks() {
     );
     assert_has(
         &text,
-        "| ecall_empty/gramine-direct (simulated) | 5.00 ns | 2.50 ns | 2.00 \\[1.99, 2.01\\] | 1 E |",
+        "| ecall_empty/gramine-direct (simulated) \\*1 | 5.00 ns | 2.50 ns | 2.00 \\[1.99, 2.01\\] | 1 E |",
     );
     assert_has(&text, "**FAILED spawn_fork/gramine-direct: no child");
 }

@@ -3,8 +3,10 @@
 use crate::common::*;
 use insta::assert_snapshot;
 use sgx_bench_estimate::Profile;
+use sgx_bench_record::program::{NativeTimes, Program};
 use sgx_bench_record::{Call, Measurement, Record, Status};
 use sgx_bench_report::estimates::Estimates;
+use sgx_bench_report::export::{self, Format};
 use sgx_bench_report::findings::{Question, Topic};
 use sgx_bench_report::terminal::{Detail, MOST_LINES, after_run};
 
@@ -202,6 +204,41 @@ fn failures_long_names_and_many_runtimes_stay_on_one_screen() {
     }
     assert_has(
         &screen(&record),
-        "operation native sim-builtin gramine-direct",
+        "operation native sim-builtin its est. gramine-direct its est.",
     );
+}
+
+#[test]
+fn a_benchmark_that_needs_threads_has_a_marked_estimate_beside_its_reason() {
+    let [native, inside] = user_code("pool", SIM, 1e4, 200.0);
+    let times = NativeTimes {
+        elapsed_ns: 1e6,
+        user_ns: 1e6,
+        parallelism: 1.0,
+        ..NativeTimes::default()
+    };
+    let program = Program {
+        operations: Some(100),
+        times,
+        store_bypass_ratio: Some(1.0),
+        ..Program::default()
+    };
+    let refused = Measurement {
+        benchmark: inside.benchmark,
+        observed: Some(Box::new(program.clone())),
+        ..unmeasured("pool/RT", SIM, Status::Skipped, "it starts a thread")
+    };
+    let text = screen(&run_of(SIM, 200.0, [native, refused]));
+    assert_has(&text, "pool (est. for Gramine) 10.0 µs ~");
+    assert_has(&text, "skipped pool/sim-builtin: it starts a thread");
+
+    let whole = Record {
+        program: Some(program),
+        ..record(Vec::new())
+    };
+    assert_has(
+        &export::render(&whole, Format::Markdown, &[]).unwrap(),
+        "Ice Lake Xeon",
+    );
+    assert!(export::render(&whole, Format::Csv, &[]).is_err());
 }
