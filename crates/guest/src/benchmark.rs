@@ -86,28 +86,28 @@ impl Benchmark {
 
     /// Runs this many operations, or does what [`STAGE`] asks.
     pub fn perform(&mut self, request: u64) -> Result<(), Stop> {
-        let operation = self.operation;
+        let operations = if request < STAGE { request } else { 0 };
         // SAFETY: each function gets the state that came with it.
         let succeeded = unsafe {
-            self.guest.call(move || match operation {
-                Operation::Step(step, state) => {
-                    (0..if request < STAGE { request } else { 0 }).for_each(|_| _ = step(state));
-                    true
-                }
+            match self.operation {
+                Operation::Step(step, state) => self
+                    .guest
+                    .repeat(step as usize, state, operations)
+                    .map(|()| true),
                 Operation::Routine(Routine {
                     state,
                     run,
                     before,
                     after,
                     ..
-                }) => match request {
+                }) => self.guest.call(move || match request {
                     ..STAGE => run(state, request),
                     STAGE => after.is_none_or(|after| after(state)),
                     _ => before.is_none_or(|before| before(state, request - STAGE)),
-                },
-            })
+                }),
+            }
         }?;
-        self.done += if request < STAGE { request } else { 0 };
+        self.done += operations;
         succeeded.then_some(()).ok_or_else(panicked)
     }
 }

@@ -67,6 +67,8 @@ pub struct Driver {
 pub struct Addresses {
     pub driver: usize,
     pub start: usize,
+    /// Calls a function with one argument so many times.
+    pub repeat: usize,
     /// A function that makes the call [`calls::NOTHING`].
     pub nothing: usize,
     /// glibc's `malloc_trim`, or 0 if the guest has another allocator.
@@ -75,15 +77,16 @@ pub struct Addresses {
 
 impl Addresses {
     /// The symbol of each field.
-    pub const SYMBOLS: [&str; 4] = [
+    pub const SYMBOLS: [&str; 5] = [
         "sgx_bench_driver",
         "_start",
+        "sgx_bench_repeat",
         "sgx_bench_nothing",
         "malloc_trim",
     ];
 }
 
-const _: () = assert!(size_of::<Driver>() == 24 + SYSTEM_CALLS + 32 + STRINGS_BYTES);
+const _: () = assert!(size_of::<Driver>() == 24 + SYSTEM_CALLS + 40 + STRINGS_BYTES);
 
 impl Driver {
     /// Where the guest is loaded.

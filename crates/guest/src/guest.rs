@@ -7,6 +7,7 @@ use core::arch::asm;
 use core::cell::{Cell, RefCell};
 use core::convert::Infallible;
 use core::ffi::{CStr, c_void};
+use core::ptr::null_mut;
 
 use libc::Elf64_Ehdr;
 use sgx_bench_workloads::PAGE_BYTES;
@@ -146,24 +147,42 @@ impl Guest {
         Err(stop.unwrap_or_else(|| Stop::Failed("it has crashed".into())))
     }
 
+    /// Calls a function of the guest's so many times.
+    ///
+    /// # Safety
+    /// It takes this argument, or none.
+    #[inline]
+    pub(crate) unsafe fn repeat(
+        &self,
+        function: usize,
+        argument: *mut c_void,
+        count: u64,
+    ) -> Result<(), Stop> {
+        let repeat = self.driver().base() + self.driver().addresses.repeat;
+        // SAFETY: the caller's promise, and `driver.c` has this signature.
+        unsafe {
+            let repeat: extern "C" fn(usize, *mut c_void, u64) = core::mem::transmute(repeat);
+            self.call(|| repeat(function, argument, count))
+        }
+    }
+
     /// Makes system calls that do nothing, to show what handling one costs us.
     pub fn call_nothing(&self, count: u64) -> Result<(), Stop> {
-        self.call_function(self.driver().addresses.nothing, count)
+        // SAFETY: it takes nothing.
+        unsafe {
+            self.repeat(
+                self.driver().base() + self.driver().addresses.nothing,
+                null_mut(),
+                count,
+            )
+        }
     }
 
     /// Asks glibc's allocator to give its free pages back.
     pub fn trim(&self) -> Result<(), Stop> {
         let trim = self.driver().addresses.trim;
-        self.call_function(trim, (trim != 0).into())
-    }
-
-    fn call_function(&self, address: usize, count: u64) -> Result<(), Stop> {
-        // SAFETY: both functions that the driver names take 0 or nothing.
-        unsafe {
-            let function: extern "C" fn(usize) =
-                core::mem::transmute(self.driver().base() + address);
-            self.call(|| (0..count).for_each(|_| function(0)))
-        }
+        // SAFETY: it takes the number of bytes to keep, and is not called if it is absent.
+        unsafe { self.repeat(self.driver().base() + trim, null_mut(), (trim != 0).into()) }
     }
 
     /// The result of a call, or `None` for Linux to make it. It is an error to leave the guest: with

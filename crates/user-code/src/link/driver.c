@@ -20,6 +20,11 @@ void *__wrap_dlsym(void *library, const char *name) {
     return strcmp(name, "getrandom") == 0 ? (void *)getrandom : NULL;
 }
 
+/* The timed loop of a C benchmark. A call from outside the guest would go further, and take longer. */
+void sgx_bench_repeat(size_t (*step)(void *), void *state, size_t count) {
+    while (count-- > 0) step(state);
+}
+
 void sgx_bench_nothing(void) { syscall(NOTHING); }
 
 /* The stand-in for Criterion calls these four. */

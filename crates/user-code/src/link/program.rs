@@ -43,7 +43,7 @@ pub fn link(program: &Program, work: &Path) -> Result<Vec<u8>> {
     }
     // The loader finds the driver at the entry address. As with a shared C library, a user's function
     // wins over one of the same name there.
-    command.arg("-Wl,-e,sgx_bench_driver,-u,_start,-u,sgx_bench_nothing,-u,sgx_bench_cpuid,--wrap=dlsym,-z,muldefs");
+    command.arg("-Wl,-e,sgx_bench_driver,-u,_start,-u,sgx_bench_nothing,-u,sgx_bench_repeat,-u,sgx_bench_cpuid,--wrap=dlsym,-z,muldefs");
     command.arg("-Wl,--gc-sections,--strip-debug,--eh-frame-hdr,-z,noexecstack,-z,separate-code,-z,max-page-size=4096,-z,text");
     command.args((!program.is_criterion).then_some("-Wl,--wrap=main"));
     command.args([driver, tables]).arg("-Wl,--start-group");
