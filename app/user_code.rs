@@ -84,6 +84,7 @@ impl Options {
             heap_bytes: self.heap,
             stack_bytes: self.stack.unwrap_or(DEFAULT_STACK_BYTES),
             batch: self.batch,
+            reserves: ASSETS.backend == Backend::Builtin,
             emulated_epc_bytes: scope.sweeps.emulated_epc,
         };
         let prober = Prober {

@@ -23,15 +23,18 @@ const GROWTH: u64 = 16;
 const MOST_GROWTH_BYTES: u64 = 1 << 30;
 /// Address space that is left unused gets no memory once there is more of it than this.
 const SPARE_BYTES: u64 = 64 << 20;
+const MUCH_CLEARED_BYTES: f64 = 65536.0;
 /// A worker's round trip would drown the time between two set-ups that is shorter.
 const LEAST_IN_A_WORKER: Duration = Duration::from_millis(1);
 
-/// What the command line sets.
+/// What the command line and the build set.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub heap_bytes: Option<u64>,
     pub stack_bytes: u64,
     pub batch: Option<u64>,
+    /// Whether the enclave runtime can leave address space without memory.
+    pub reserves: bool,
     pub emulated_epc_bytes: Option<u64>,
 }
 
@@ -181,7 +184,9 @@ fn fit(
             .min(1 << 60)
     };
     let (input_bytes, output_bytes) = (copied(benchmark.input), copied(benchmark.output));
-    let (needed_bytes, reserved_bytes) = inside.map_or((ANY_HEAP_BYTES / 2, 0), heap_needs);
+    let (needed_bytes, reserved_bytes) = inside.map_or((ANY_HEAP_BYTES / 2, 0), |inside| {
+        heap_needs(inside, limits.reserves)
+    });
     let fitted_bytes = (2 * needed_bytes + input_bytes + output_bytes + HEAP_MARGIN_BYTES)
         .next_multiple_of(HEAP_STEP_BYTES);
     case.trial.needs.linked = Some(Linked {
@@ -232,9 +237,9 @@ fn fit(
 }
 
 /// The memory that the heap must hold, and more address space that needs none.
-fn heap_needs(inside: &Inside) -> (u64, u64) {
+fn heap_needs(inside: &Inside, reserves: bool) -> (u64, u64) {
     let growth_bytes = (GROWTH * inside.grown_bytes).min(MOST_GROWTH_BYTES);
-    match inside.mapped_bytes > 2 * inside.used_bytes + SPARE_BYTES {
+    match reserves && inside.mapped_bytes > 2 * inside.used_bytes + SPARE_BYTES {
         true => (
             inside.used_bytes,
             2 * inside.mapped_bytes.next_multiple_of(SPARE_BYTES),
@@ -250,6 +255,12 @@ fn add_findings(result: &mut Measurement, inside: &Inside, work: &GuestWork, cop
         .map_or(0.0, |batch| inside.entry_ns / batch as f64);
     let copies_ns = if copies { inside.copies_ns } else { 0.0 };
     result.times.loader_ns = Some(entering_ns + system_calls * inside.system_call_ns + copies_ns);
+    if inside.cleared_bytes >= MUCH_CLEARED_BYTES {
+        result.notes.push(format!(
+            "Each operation gives {} of memory back, which the enclave must clear. Keep and reuse large buffers.",
+            units::bytes(inside.cleared_bytes as u64)
+        ));
+    }
     result.counts.calls = Some(inside.calls.clone());
     result.counts.absent_paths = inside.absent_paths.clone();
     (result.counts.rdtsc, result.counts.rdrand) = (Some(inside.rdtsc), Some(inside.rdrand));

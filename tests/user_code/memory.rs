@@ -64,7 +64,7 @@ fn the_heap_follows_the_memory_that_is_used() {
     let dir = with_library(include_str!("sources/pages.c"));
     let (_, record) = measure(
         &dir,
-        &["--library", "lib.a", "^(reserves|sets_errno|grows)"],
+        &["--library", "lib.a", "^(reserves|sets_errno|grows|churns)"],
         0,
     );
     assert!(
@@ -77,6 +77,11 @@ fn the_heap_follows_the_memory_that_is_used() {
         inside(&record, "reserves")["notes"]
             .to_string()
             .contains("address space")
+    );
+    assert!(
+        inside(&record, "churns")["notes"]
+            .to_string()
+            .contains("gives 1 MiB of memory back")
     );
 }
 

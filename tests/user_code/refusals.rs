@@ -1,9 +1,13 @@
 //! Libraries that cannot be measured.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use nix::sys::signal::{Signal, kill};
+use sgx_bench_process::child::Owned;
 
 use crate::common::{library, measure, run};
-use crate::support::{Ran, TestDir};
+use crate::support::{Ran, TestDir, eventually};
 
 fn benchmark(name: &str, before: &str, body: &str) -> String {
     format!(
@@ -163,5 +167,36 @@ fn what_an_ordinary_program_may_use_is_not_refused() {
             &[&benchmark("a", ifunc, "return chosen() + count++;")],
         );
         measure(&dir, &["--library", "lib.a", "^a/"], 0);
+    }
+}
+
+#[test]
+fn an_interruption_does_not_wait_for_the_linker() {
+    let dir = TestDir::new();
+    library(&dir, "lib.a", "-fPIC", &[&benchmark("a", "", "return 0;")]);
+    let real = which::which("cc").unwrap();
+    for (step, signal) in [("driver.c", Signal::SIGINT), ("guest.ld", Signal::SIGTERM)] {
+        let script = format!(
+            "#!/bin/sh\ncase \"$*\" in *{step}*) touch linking; sleep 9999;; esac\nexec {} \"$@\"\n",
+            real.display()
+        );
+        fs::write(dir.path("cc"), script).unwrap();
+        fs::set_permissions(dir.path("cc"), fs::Permissions::from_mode(0o755)).unwrap();
+        let path = format!(
+            "{}:{}",
+            dir.path("").display(),
+            std::env::var("PATH").unwrap()
+        );
+        let mut run = Owned::spawn(
+            dir.command(&["run", "--library", "lib.a"])
+                .env("PATH", path),
+        )
+        .unwrap();
+        eventually("the link began", || {
+            fs::remove_file(dir.path("linking")).is_ok()
+        });
+        kill(run.id(), signal).unwrap();
+        eventually("everything ended", || dir.processes().is_empty());
+        assert_eq!(run.end().unwrap().code(), Some(130));
     }
 }

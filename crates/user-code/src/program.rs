@@ -9,6 +9,7 @@ use object::elf::SHF_ALLOC;
 use object::read::archive::ArchiveFile;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Architecture, FileKind, LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
+use sgx_bench_process::interrupt;
 use sgx_bench_text::plain;
 
 use crate::entry::{Entry, PREFIX};
@@ -119,6 +120,7 @@ impl Program {
     fn add_members(&mut self, path: &Path, data: &[u8], alone: bool) -> Result<()> {
         let damaged = "it is damaged or cut short: build it again";
         for member in ArchiveFile::parse(data).context(damaged)?.members() {
+            interrupt::check()?;
             let member = member.context(damaged)?;
             let name = String::from_utf8_lossy(member.name());
             ensure!(

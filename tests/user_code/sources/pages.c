@@ -56,3 +56,6 @@ static uint64_t grows(void *unused) {
     return (uint64_t)memset(malloc(1000), 1, 1000);
 }
 SGX_BENCH(grows, 0, grows);
+
+static uint64_t churns(void *unused) { return munmap(mmap(0, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 20); }
+SGX_BENCH(churns, 0, churns);

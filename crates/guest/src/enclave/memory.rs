@@ -17,6 +17,7 @@ pub struct Memory {
     program_break: usize,
     pub mapped_bytes: usize,
     pub peak_bytes: usize,
+    pub cleared_bytes: usize,
 }
 
 impl Memory {
@@ -33,6 +34,7 @@ impl Memory {
             whole,
             mapped_bytes: 0,
             peak_bytes: 0,
+            cleared_bytes: 0,
         }
     }
 
@@ -126,6 +128,7 @@ impl Memory {
     /// A page that holds zeros is not written to, so that address space that was never used stays so.
     pub fn clear(&mut self, start: usize, length: usize) -> isize {
         for page in self.pages(start, length).step_by(PAGE_BYTES) {
+            self.cleared_bytes += PAGE_BYTES;
             // SAFETY: the page is the guest's, which waits for this call.
             let page = unsafe { &mut *(page as *mut [u64; PAGE_BYTES / 8]) };
             if page[0] != 0 || page.iter().fold(0, |all, word| all | word) != 0 {

@@ -80,7 +80,7 @@ impl<H: Host> Enclave<H> {
             read if first == RANDOM => self.random(call.buffer(1, third))?,
             _ if first == RANDOM => process::as_device(call).unwrap_or(error(libc::EINVAL)),
             futex => self.futex(call)?,
-            poll => Self::poll(call),
+            poll if second > 0 => Self::poll(call),
             getpid | gettid | getppid | set_tid_address => 1,
             getuid | geteuid | getgid | getegid | rt_sigprocmask | sched_yield | fadvise64 => 0,
             fcntl | ioctl => process::as_device(call).unwrap_or(0),

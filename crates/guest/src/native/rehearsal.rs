@@ -20,6 +20,7 @@ pub struct Tally {
     /// Those that were copied, either way.
     pub bytes: u64,
     pub rdrand: u64,
+    pub cleared_bytes: u64,
 }
 
 struct Counting {
@@ -96,7 +97,12 @@ impl Kernel for Rehearsal {
     fn answer(&self, call: &Call) -> Result<Option<isize>, Stop> {
         let outcome = self.enclave.answer(call);
         let result = *outcome.as_ref().unwrap_or(&None);
-        (self.watch)(self.base, call, result, self.enclave.host.tally.take());
+        let tally = Tally {
+            cleared_bytes: std::mem::take(&mut self.enclave.memory.borrow_mut().cleared_bytes)
+                as u64,
+            ..self.enclave.host.tally.take()
+        };
+        (self.watch)(self.base, call, result, tally);
         outcome
     }
 }

@@ -42,6 +42,7 @@ pub struct Inside {
     /// It is above 0 also if only the set-up has executed the instruction.
     pub rdtsc: f64,
     pub rdrand: f64,
+    pub cleared_bytes: f64,
     /// What is no cost of SGX, or is priced apart: entering the guest, handling one of its system calls, and
     /// copying one operation's request and result.
     pub entry_ns: f64,
@@ -93,10 +94,19 @@ impl Log {
             uses.cost.ocalls += cost.ocalls;
             uses.cost.bytes += cost.bytes;
             uses.cost.rdrand += cost.rdrand;
+            uses.cost.cleared_bytes += cost.cleared_bytes;
             if uses.count <= MOST_STACKS {
                 *uses.callers.entry(callers()).or_default() += 1;
             }
         }
+    }
+
+    fn total(&self, part: fn(&Tally) -> u64) -> f64 {
+        self.uses
+            .borrow()
+            .values()
+            .map(|uses| part(&uses.cost) as f64)
+            .sum()
     }
 
     fn calls(&self, operations: f64) -> Vec<record::Call> {
@@ -219,13 +229,8 @@ pub fn rehearse(
                 .map(|(path, _)| path.clone())
                 .collect(),
             rdtsc: (all_rdtsc - rdtsc.get()).max(all_rdtsc.min(1)) as f64 / operations,
-            rdrand: log
-                .uses
-                .borrow()
-                .values()
-                .map(|uses| uses.cost.rdrand)
-                .sum::<u64>() as f64
-                / operations,
+            rdrand: log.total(|cost| cost.rdrand) / operations,
+            cleared_bytes: log.total(|cost| cost.cleared_bytes) / operations,
             entry_ns: fastest_ns(200, || benchmark.perform(0))?,
             system_call_ns: fastest_ns(1, || guest.call_nothing(200))? / 200.0,
             copies_ns: copies_ns(copied)?,
