@@ -56,23 +56,19 @@ impl Registration {
     pub unsafe fn if_wanted(base: usize, tables: &[usize], symbols: &Arc<Symbols>) -> Option<Self> {
         loaded().as_mut()?.push((base, symbols.clone()));
         let tables: Vec<_> = tables.iter().map(|table| base + table).collect();
-        // SAFETY: the caller's promise. The link step ends each table with its mark.
-        between_samples(|| {
-            tables
-                .iter()
-                .for_each(|&table| unsafe { __register_frame(table) })
-        });
+        for &table in &tables {
+            // SAFETY: the caller's promise. The link step ends each table with its mark.
+            between_samples(|| unsafe { __register_frame(table) });
+        }
         Some(Self(tables))
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        // SAFETY: they were registered, and are still mapped.
-        between_samples(|| {
-            self.0
-                .iter()
-                .for_each(|&table| unsafe { __deregister_frame(table) })
-        });
+        for &table in &self.0 {
+            // SAFETY: it was registered, and is still mapped.
+            between_samples(|| unsafe { __deregister_frame(table) });
+        }
     }
 }

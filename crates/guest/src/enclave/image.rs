@@ -109,13 +109,11 @@ static SGX_BENCH_GUEST_WORKLOADS: &List = &[(crate::WORKLOAD, prepare)];
 /// The words are a [`Choice`] and the address of an [`Exchange`].
 fn prepare(words: [u64; 4], host: &'static dyn Outside) -> Result<Box<dyn Workload>> {
     let exchange = outside([words[2] as usize, size_of::<Exchange>()])?;
-    // SAFETY: every bit pattern is an `Exchange`, and only this function uses the static.
-    let (exchange, started) = unsafe {
-        (
-            exchange.as_ptr().cast::<Exchange>().read_unaligned(),
-            &mut *(&raw mut STARTED),
-        )
-    };
+    // SAFETY: every bit pattern is an `Exchange`.
+    let exchange = unsafe { exchange.as_ptr().cast::<Exchange>().read_unaligned() };
+    let started = &raw mut STARTED;
+    // SAFETY: only this function uses the static, on the image's one thread.
+    let started = unsafe { &mut *started };
     let (guest, kernel) = match started {
         Some(started) => started.clone(),
         None => started.insert(start(&exchange, Ocalls(host))?).clone(),

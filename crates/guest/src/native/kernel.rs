@@ -164,8 +164,8 @@ impl Kernel for Native {
                 (Some(getcwd | sched_getaffinity), Some(paths), _) => {
                     Some(process::describe(call, paths))
                 }
-                // SAFETY: `gettid` has no effect.
                 (Some(set_tid_address), ..) => {
+                    // SAFETY: `gettid` has no effect.
                     Some(unsafe { system_call(gettid as usize, arguments) })
                 }
                 (Some(mmap | munmap | mremap), ..) => Some(self.map(call)),
