@@ -1,5 +1,7 @@
 //! OpenSSL against ring. The host checks each answer with the `openssl` crate.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail, ensure};
 use openssl::bn::{BigNum, BigNumContext};
 use openssl::derive::Deriver;
@@ -10,7 +12,7 @@ use openssl::pkey::{Id, PKey, Public};
 use openssl::rsa::Rsa;
 use openssl::sign::Verifier;
 use openssl::symm::{Cipher, encrypt_aead};
-use sgx_bench_harness::{Group, KIB, Only, Suite, powers_of_four};
+use sgx_bench_harness::{Group, KIB, Lengths, Only, Suite, powers_of_four};
 use sgx_bench_record::{Role, SizeUnit};
 use sgx_bench_runtimes::Capabilities;
 use sgx_bench_workloads::Answer;
@@ -23,6 +25,10 @@ use sgx_bench_workloads::crypto::vectors::{AES_KEY, CHALLENGE, P256_PUBLIC, X255
 use sgx_bench_workloads::crypto::{first_input, nonce, signed_message};
 
 const BATCH: u64 = 64;
+pub const RDRAND: &str = "An enclave draws random bytes with RDRAND. Native code makes a system call for \
+    them, which can take longer.";
+/// About what the search for two primes takes.
+const RSA_KEY: Duration = Duration::from_millis(100);
 
 pub fn benchmarks(suite: &mut Suite) {
     single_and_batched(suite, "p256_keygen", Keygen(P256), p256_keys);
@@ -51,6 +57,10 @@ pub fn benchmarks(suite: &mut Suite) {
         .unpaired()
         .role(Role::RandomTime)
         .uses(Capabilities::RANDOM_NUMBERS)
+        .takes(Lengths {
+            operation: RSA_KEY,
+            ..Lengths::default()
+        })
         .check(rsa_keys);
     group.note(
         "The search for primes takes a random time, so this rests on few keys and has no ratio.",
@@ -102,6 +112,7 @@ fn single_and_batched(
         .one_ecall_per_operation()
         .tails()
         .uses(Capabilities::RANDOM_NUMBERS)
+        .faster_because(RDRAND)
         .check(check);
     both_libraries(&mut group, operation);
 
@@ -109,6 +120,7 @@ fn single_and_batched(
     group
         .batch(BATCH)
         .uses(Capabilities::RANDOM_NUMBERS)
+        .faster_because(RDRAND)
         .check(check);
     both_libraries(&mut group, operation);
 }

@@ -11,7 +11,7 @@ use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::calls::OneCall;
 use sgx_bench_workloads::crypto::tasks::{Library, Operation};
 
-use super::crypto::signature;
+use super::crypto::{RDRAND, signature};
 
 /// Long enough to hide the start of a thread.
 const LONG_BLOCK: Duration = Duration::from_millis(1);
@@ -43,6 +43,7 @@ pub fn benchmarks(suite: &mut Suite) {
         .only(Only::InProcess)
         .uses(Capabilities::RANDOM_NUMBERS)
         .throughput(RANDOM_BYTES)
+        .faster_because(RDRAND)
         .check(two_different_draws);
     suite
         .bench_function("syscall_null", OneCall::ToKernel)

@@ -10,6 +10,7 @@ use sgx_bench_workloads::PAGE_BYTES;
 use sgx_bench_workloads::memory::{Order, Touch};
 
 const BLOCK: Duration = Duration::from_millis(1);
+const LARGEST_PASS_BYTES: u64 = 512 * MIB;
 const FIRST_TOUCH_BYTES: u64 = 16 * MIB;
 
 pub fn benchmarks(suite: &mut Suite) {
@@ -45,11 +46,15 @@ fn touch(suite: &mut Suite) {
         ("random", Order::Random, Role::Access(Access::Random)),
     ] {
         for &bytes in &sizes {
-            let operations = pages(bytes);
+            // Far beyond every cache, a part of a pass costs the same for each page as a whole one.
+            let shape = match pages(bytes) {
+                _ if bytes > LARGEST_PASS_BYTES => Shape::Loop,
+                operations => Shape::Passes { operations },
+            };
             group
                 .bench_function(variant, Touch::Again(bytes, order))
                 .working_set(bytes)
-                .shape(Shape::Passes { operations })
+                .shape(shape)
                 .role(role);
         }
     }

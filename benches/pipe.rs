@@ -8,6 +8,8 @@ use sgx_bench_runtimes::pipe::{Piped, Placement};
 
 /// Long enough to fill the pipe, so that what one side leaves in it costs the other little.
 const BLOCK: Duration = Duration::from_millis(2);
+const PAUSE: &str = "A pause between writes can make a pipe to another CPU faster, natively too, and the \
+    OCALL is such a pause. The steady variant shows what the OCALL costs.";
 const SIZES: [u64; 6] = [16, 32, 64, 4 * KIB, 64 * KIB, 128 * KIB];
 
 pub fn benchmarks(suite: &mut Suite) {
@@ -29,7 +31,8 @@ pub fn benchmarks(suite: &mut Suite) {
     for bytes in SIZES {
         group
             .bench(write(bytes, Placement::OtherCpu))
-            .throughput(bytes);
+            .throughput(bytes)
+            .faster_because(PAUSE);
     }
     for bytes in SIZES {
         group

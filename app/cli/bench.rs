@@ -32,7 +32,6 @@ const CRITERION: &[Flag] = &[
     ("plotting-backend", None, Some("NAME"), "Draw with plotters or gnuplot [default: plotters]"),
     ("output-format", None, Some("NAME"), "Print Criterion's lines as criterion or bencher"),
     ("color", Some('c'), Some("WHEN"), "Colour Criterion's lines: auto, always or never"),
-    ("verbose", Some('v'), None, "Print more of Criterion's statistics"),
     ("quiet", None, None, "Print only Criterion's results"),
     ("noplot", Some('n'), None, "Write none of Criterion's plots and pages"),
 ];
@@ -102,7 +101,11 @@ pub fn execute() -> Result<Outcome> {
     let home = options.out.clone().unwrap_or_else(run::folder_under_cargo);
     let settings = Settings {
         out: Some(home.clone()),
-        criterion_flags: Some(flags.collect()),
+        criterion_flags: Some(
+            flags
+                .chain(options.verbose.then(|| "--verbose".into()))
+                .collect(),
+        ),
         required_baseline: value("baseline"),
         ..options.settings()
     };

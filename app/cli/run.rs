@@ -14,7 +14,7 @@ use super::values::{seconds, time_above_zero};
 use crate::run::{self, Settings};
 use crate::{catalog, user_code};
 
-/// Measure, print a table and a summary, and write a record and a report
+/// Measure, print the answers, and write a record and a report
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -33,16 +33,20 @@ pub struct Run {
 /// What `run` and `cargo bench` both take.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
-    /// Measure for a sixth of the usual time
+    /// Measure each benchmark briefly, and give slow ones fewer rounds
     #[arg(long)]
     quick: bool,
+
+    /// Print every result and note, not only one screen
+    #[arg(short, long)]
+    pub verbose: bool,
 
     /// Write the record to this new file [default: DIR/records/TIME.json]
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
 
     /// The folder for records, reports and Criterion's pages [default: target/criterion under Cargo and
-    /// Make, else sgx-bench-results]
+    /// Make, else sgx-bench-results, which is in a crate's target folder]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
 
@@ -50,11 +54,11 @@ pub struct Options {
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(10..))]
     sample_size: Option<u32>,
 
-    /// How long to measure each benchmark, over all rounds together [default: 0.7]
+    /// How long to measure each benchmark, over all rounds together [default: 0.6]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     measurement_time: Option<Duration>,
 
-    /// How long to warm each benchmark up, over all rounds together [default: 0.06]
+    /// How long to warm each benchmark up, over all rounds together [default: 0.05]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     warm_up_time: Option<Duration>,
 
@@ -62,7 +66,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     profile_time: Option<Duration>,
 
-    /// Fail a benchmark that takes this much longer in one round than its measuring time [default: 80s
+    /// Fail a benchmark that takes this much longer in one round than planned [default: 80s
     /// and twice --worker-timeout, which makes 2m]
     #[arg(long, value_name = "TIME", value_parser = time_above_zero)]
     timeout: Option<Duration>,
@@ -97,6 +101,7 @@ impl Options {
                 warm_up: self.warm_up_time.unwrap_or(usual.warm_up),
                 measuring: self.measurement_time.unwrap_or(usual.measuring),
             },
+            verbose: self.verbose,
             timeout: self.timeout(),
             out: self.out.clone(),
             record: self.record.clone(),

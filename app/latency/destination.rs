@@ -52,7 +52,7 @@ pub fn rescue(name: &str, text: &str) -> Option<PathBuf> {
     let suffix = format!("-{name}");
     let save = |folder: PathBuf| {
         let mut file = Builder::new()
-            .prefix("latency-")
+            .prefix("sgx-bench-")
             .suffix(&suffix)
             .tempfile_in(folder)
             .ok()?;

@@ -1,7 +1,7 @@
 //! Wake-up latency: periodic threads in one runtime and under one load, as cyclictest measures it.
 
 mod console;
-mod destination;
+pub mod destination;
 mod events;
 mod flags;
 mod load;

@@ -1,5 +1,6 @@
-//! A run: the rounds into the record, then Criterion's pages, the report and the table.
+//! A run: the rounds into the record, then the report, Criterion's pages and the table.
 
+mod folder;
 pub mod once;
 mod outputs;
 pub mod pages;
@@ -13,16 +14,16 @@ use sgx_bench_harness::Selection;
 use sgx_bench_harness::rounds::{RoundProcess, Rounds};
 use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_record::{Record, Status};
-use sgx_bench_report::{report, terminal};
+use sgx_bench_report::terminal::{self, Detail};
 
 use crate::benches::TOPICS;
+pub use folder::{create_folder, default_folder, folder_under_cargo};
 use outputs::Outputs;
-pub use outputs::{create_folder, default_folder, folder_under_cargo};
 pub use settings::Settings;
 
 /// A record with more, over all its results, would be too large to read back.
 const MOST_ROUNDS_IN_A_RECORD: usize = 130_000;
-/// A run that is killed loses at most about this much of its measuring.
+/// A run that is killed loses about this much of its measuring.
 const SAVING_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Returns whether any benchmark failed.
@@ -42,23 +43,25 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     record.criterion_dir = Some(outputs.criterion_dir_from_record());
     outputs.write_first(&record)?;
     // So that a run that is killed leaves a report that says so.
-    write_report(&record, &outputs)?;
+    outputs.write_page(&record)?;
 
     let outcome = measure(selection, settings, &mut record, &outputs);
     record.complete = outcome.is_ok();
-    // An output that cannot be written costs none of the others.
+    // An output that cannot be written costs none of the others, and the most valuable come first.
     let recorded = outputs.write_last(&record);
-    let pages = outcome.and_then(|()| {
-        tell("Writing Criterion's pages");
-        pages::write(selection, settings, &outputs.criterion, &record)
-    });
-    let report = write_report(&record, &outputs);
+    let reported = outputs.write_page(&record);
+    let pages =
+        outcome.and_then(|()| pages::write(selection, settings, &outputs.criterion, &record));
+    if pages.is_ok() {
+        outputs.add_criterion(&record);
+    }
     record.warnings.clear();
-    outputs.show(terminal::after_run(
-        &record,
-        TOPICS,
-        terminal::Detail::Filtered,
-    ))?;
+    let detail = match settings.verbose {
+        true => Detail::Verbose,
+        false if selection.is_filtered => Detail::Filtered,
+        false => Detail::Screen,
+    };
+    outputs.show(terminal::after_run(&record, TOPICS, detail))?;
     if !record.complete && recorded.is_ok() {
         tell(
             "The run did not finish. Its record holds the rounds so far, and is marked incomplete.",
@@ -67,16 +70,12 @@ pub fn run(selection: &Selection, settings: &Settings) -> Result<bool> {
     outputs
         .show(&outputs)
         .and(recorded)
-        .and(pages)
-        .and(report)?;
+        .and(reported)
+        .and(pages)?;
     Ok(record
         .results
         .iter()
         .any(|result| result.status == Status::Failed))
-}
-
-fn write_report(record: &Record, outputs: &Outputs) -> Result<()> {
-    report::write_run(record, &outputs.record, &outputs.page, TOPICS)
 }
 
 /// An error here ends the run. A benchmark's own failure goes into the record.
@@ -87,13 +86,16 @@ fn measure(
     outputs: &Outputs,
 ) -> Result<()> {
     let mut process = RoundProcess::new(&selection.runtimes, settings.timeout);
-    let (mut rounds, mut saved) = (Rounds::new(selection.rows(), settings.pace), Instant::now());
+    let mut rounds = Rounds::new(selection.rows(), settings.pace);
+    let mut due = Instant::now() + SAVING_INTERVAL;
     let mut save = |rounds: &Rounds| {
-        if saved.elapsed() > SAVING_INTERVAL {
+        let start = Instant::now();
+        if start > due {
             record.results = rounds.results();
             // A disk that is full now may have room at the end, where a failure is reported.
             let _ = outputs.save(record);
-            saved = Instant::now();
+            // A large record is saved less often, so that saving takes a twentieth of the run at most.
+            due = Instant::now() + SAVING_INTERVAL.max(20 * start.elapsed());
         }
     };
     let mut outcome = Ok(());

@@ -10,48 +10,20 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use sgx_bench_process::streams::{print, tell, warn};
 use sgx_bench_record::Record;
+use sgx_bench_report::report;
 use sgx_bench_text::{atomic, plain};
 
-const ELSEWHERE: &str = "sgx-bench-results";
+use super::create_folder;
+use crate::benches::TOPICS;
+use crate::latency::destination;
 
 pub struct Outputs {
     pub criterion: PathBuf,
-    pub record: PathBuf,
-    pub page: PathBuf,
+    record: PathBuf,
+    page: PathBuf,
+    /// Which of the record, the report and Criterion's pages hold the results of this run.
+    written: [bool; 3],
     _lock: File,
-}
-
-/// `target/criterion` under Cargo and Make, and `sgx-bench-results` otherwise.
-pub fn default_folder() -> PathBuf {
-    let under_cargo =
-        std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
-    if under_cargo {
-        folder_under_cargo()
-    } else {
-        ELSEWHERE.into()
-    }
-}
-
-/// `CRITERION_HOME`, or `criterion` in the target folder that holds this program.
-pub fn folder_under_cargo() -> PathBuf {
-    let program = std::env::current_exe().unwrap_or_default();
-    // Of the folders above a program that Cargo built, only a profile's has `deps`.
-    let profile = program
-        .ancestors()
-        .find(|folder| folder.join("deps").is_dir());
-    let built = profile
-        .and_then(Path::parent)
-        .map(|target| target.join("criterion"));
-    let chosen = std::env::var_os("CRITERION_HOME").filter(|path| !path.is_empty());
-    chosen
-        .map(PathBuf::from)
-        .or(built)
-        .unwrap_or_else(|| ELSEWHERE.into())
-}
-
-pub fn create_folder(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)
-        .with_context(|| format!("cannot create the folder {}", folder.display()))
 }
 
 impl Outputs {
@@ -98,6 +70,7 @@ impl Outputs {
             criterion,
             record,
             page,
+            written: [false; 3],
             _lock: lock,
         })
     }
@@ -111,20 +84,37 @@ impl Outputs {
         }
     }
 
-    /// A record that cannot go where it was meant to goes beside the report. That is still an error.
+    /// A record that cannot go where it was meant to goes beside the report, or wherever there is room.
+    /// That is still an error.
     pub fn write_last(&mut self, record: &Record) -> Result<()> {
-        let outcome = record.write(&self.record);
-        if let Err(error) = &outcome {
-            self.record = self.page.with_extension("json");
-            match record.write(&self.record) {
-                Ok(()) => warn(format_args!(
+        let (text, beside) = (record.to_json()?, self.page.with_extension("json"));
+        let outcome = atomic::write(&self.record, &text);
+        let saved = match &outcome {
+            Ok(()) => Some(self.record.clone()),
+            Err(error) if beside != self.record && atomic::write(&beside, &text).is_ok() => {
+                warn(format_args!(
                     "{error:#}. The record is in {} instead.",
-                    self.record.display()
-                )),
-                Err(_) => warn(format_args!("{error:#}")),
+                    beside.display()
+                ));
+                Some(beside)
             }
-        }
+            Err(_) => destination::rescue("record.json", &text),
+        };
+        self.written[0] = saved.is_some();
+        self.record = saved.unwrap_or_else(|| self.record.clone());
         outcome
+    }
+
+    pub fn write_page(&mut self, record: &Record) -> Result<()> {
+        let outcome = report::write_run(record, &self.record, &self.page, TOPICS);
+        self.written[1] = outcome.is_ok();
+        outcome
+    }
+
+    /// Notes that Criterion has written its pages. The report links to them if there is still room.
+    pub fn add_criterion(&mut self, record: &Record) {
+        self.written[2] = true;
+        self.written[1] |= report::write_run(record, &self.record, &self.page, TOPICS).is_ok();
     }
 
     /// Under a lock, so that of two runs with one `--record` only the first gets it.
@@ -197,17 +187,15 @@ impl fmt::Display for Outputs {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let here = std::env::current_dir().unwrap_or_default();
         let pages = self.criterion.join("report/index.html");
-        for (what, path) in [
-            ("\nRecord:   ", &self.record),
-            ("Report:   ", &self.page),
+        let files = [
+            ("Record:", &self.record),
+            ("Report:", &self.page),
             ("Criterion:", &pages),
-        ] {
-            if path.exists() {
-                writeln!(
-                    formatter,
-                    "{what} {}",
-                    plain(&path.strip_prefix(&here).unwrap_or(path).to_string_lossy())
-                )?;
+        ];
+        for ((what, path), written) in files.into_iter().zip(self.written) {
+            if written && path.exists() {
+                let path = path.strip_prefix(&here).unwrap_or(path).to_string_lossy();
+                write!(formatter, "\n{what:<10} {}", plain(&path))?;
             }
         }
         Ok(())

@@ -18,7 +18,7 @@ const BANNER_START: &str = "<p id=\"simulated\"";
 /// The pages that Criterion has written are marked even if it then fails.
 fn analyse(settings: &Settings, home: &Path, entries: &[Entry]) -> Result<()> {
     // Plotting the resamples takes most of Criterion's time.
-    let resamples = if settings.pace.quick { 500 } else { 10_000 };
+    let resamples = if settings.pace.quick { 500 } else { 2000 };
     let flags = settings.criterion_flags.as_deref();
     let outcome = Call {
         home,
@@ -60,27 +60,24 @@ pub fn write(
     home: &Path,
     record: &Record,
 ) -> Result<()> {
-    let entry = |benchmark: &Benchmark| {
-        let rounds = &record.find(&benchmark.id)?.times.rounds;
-        if rounds.len() < FEWEST_SAMPLES {
-            tell(format_args!(
-                "{} has no page of Criterion's, which needs ten rounds: it is too slow for --quick",
-                benchmark.id
+    let (mut entries, mut too_few) = (Vec::new(), 0);
+    for benchmark in &selection.chosen {
+        let result = record.find(&benchmark.id);
+        let rounds = result.map_or(&[][..], |result| &result.times.rounds);
+        if rounds.len() >= FEWEST_SAMPLES {
+            entries.push(Entry::new(
+                benchmark,
+                rounds.iter().map(|round| round.median_ns).collect(),
             ));
-            return None;
+        } else if !rounds.is_empty() {
+            too_few += 1;
         }
-        let samples_ns = rounds.iter().map(|round| round.median_ns).collect();
-        Some(Entry::new(benchmark, samples_ns))
-    };
-    analyse(
-        settings,
-        home,
-        &selection
-            .chosen
-            .iter()
-            .filter_map(entry)
-            .collect::<Vec<_>>(),
-    )
+    }
+    tell(match too_few {
+        0 => "Writing Criterion's pages".into(),
+        _ => format!("Writing Criterion's pages, except for {too_few} with fewer than ten rounds"),
+    });
+    analyse(settings, home, &entries)
 }
 
 /// `--load-baseline`: Criterion compares two of its baselines, and nothing is measured.

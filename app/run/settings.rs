@@ -10,6 +10,7 @@ use super::{create_folder, default_folder};
 
 pub struct Settings {
     pub pace: Pace,
+    pub verbose: bool,
     pub timeout: Duration,
     pub out: Option<PathBuf>,
     pub record: Option<PathBuf>,

@@ -8,8 +8,8 @@ use sgx_bench_machine::Facts;
 use sgx_bench_record::Record;
 use sgx_bench_record::{Build, FORMAT, Machine, RuntimeInfo};
 
-use sgx_bench_harness::Selection;
 use sgx_bench_harness::tails::clock_ns;
+use sgx_bench_harness::{Selection, store_bypass};
 use sgx_bench_process::{cpus, interrupt};
 use sgx_bench_runtimes::Backend;
 use sgx_bench_runtimes::{Place, Runtime};
@@ -91,8 +91,8 @@ pub fn machine(facts: Facts) -> Machine {
         numa_node: facts.numa_node,
         memory_bytes: facts.memory_bytes,
         epc_bytes: facts.epc_bytes,
-        store_bypass_unmeasured: sgx_bench_harness::store_bypass::obstacle(),
-        store_bypass_disabled: None,
+        store_bypass_unmeasured: store_bypass::obstacle(),
+        store_bypass_disabled: Some(store_bypass::is_disabled()),
         vendor: facts.vendor,
     }
 }

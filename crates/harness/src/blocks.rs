@@ -14,8 +14,6 @@ const CHANNEL_ROUND_TRIPS: u32 = 150;
 const ENCLOSED: Duration = Duration::from_millis(1);
 /// With the untimed work in it, a block takes at most this many times as long as it should be timed.
 const MOST_STRETCH: u32 = 8;
-/// Blocks that last longer are sized from fewer tries.
-const SLOW: Duration = Duration::from_millis(10);
 /// In a block that is timed for less, the clock and the call that starts it can show.
 const SHORT: Duration = Duration::from_micros(20);
 
@@ -54,11 +52,6 @@ impl Size {
             }
             return Ok(Self { unit, ..Self::ONE });
         }
-        // These shapes repeat their set-up or their warm-up in each block, so a first try is like any other.
-        let alike = matches!(
-            subject.trial.shape,
-            Shape::Fresh { .. } | Shape::Passes { .. }
-        );
         let longest = length.max(ENCLOSED) * MOST_STRETCH;
         let mut units = 1;
         loop {
@@ -73,7 +66,7 @@ impl Size {
                     timed.div_duration_f64(length),
                     wall.div_duration_f64(longest),
                 );
-                if share < 0.25 || ((alike || attempt > 0) && wall > SLOW.max(length)) {
+                if share < 0.25 || (attempt > 0 && wall > length.max(ENCLOSED)) {
                     break;
                 }
             }

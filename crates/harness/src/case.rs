@@ -262,6 +262,19 @@ impl Case {
         self.detail(|result, _| result.benchmark.gates = false)
     }
 
+    /// Says why the benchmark can be faster than its baseline, if it turns out to be.
+    pub fn faster_because(&mut self, cause: &'static str) -> &mut Self {
+        self.detail(move |result, _| {
+            if result
+                .pairing
+                .ratio
+                .is_some_and(|ratio| ratio.value < 0.995)
+            {
+                result.notes.push(cause.into());
+            }
+        })
+    }
+
     /// What a reader must know to read the figure correctly. It is about the comparison, so a baseline's
     /// result does not repeat it.
     pub fn note(&mut self, note: &str) -> &mut Self {

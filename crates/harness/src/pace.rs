@@ -34,7 +34,7 @@ pub struct Plan {
 
 impl Pace {
     pub fn new(quick: bool) -> Self {
-        let measuring = Duration::from_millis(if quick { 120 } else { 700 });
+        let measuring = Duration::from_millis(if quick { 80 } else { 600 });
         Self {
             quick,
             rounds: 10,
@@ -47,8 +47,9 @@ impl Pace {
     /// `round` counts from 0.
     pub(crate) fn plan(&self, benchmark: &Benchmark, round: u32) -> Plan {
         let (trial, measuring) = (&benchmark.case.trial, self.measuring / self.rounds);
-        // One long operation with the bypass and one without it already make a ratio.
-        let store_bypass = trial.store_bypass && (trial.unit_length() < LONG || round == 0);
+        // It only feeds an estimate, so every second round will do, and for long work the first.
+        let due = round == 0 || (round.is_multiple_of(2) && trial.unit_length() < LONG);
+        let store_bypass = trial.store_bypass && due;
         Plan {
             warm_up: self.warm_up / self.rounds,
             measuring,

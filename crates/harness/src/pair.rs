@@ -16,7 +16,7 @@ use crate::pace::Plan;
 use crate::sample::{Figures, Sample};
 use crate::subject::Subject;
 use crate::timings::{Step, Timings};
-use crate::trial::{LONG, Trial};
+use crate::trial::{LONG, SLOW, Trial};
 use crate::{store_bypass, tails};
 
 /// Enough frames of [`deeper`] to span a page.
@@ -95,8 +95,14 @@ impl Pair {
     }
 
     pub(crate) fn run(mut self, plan: Plan) -> Result<Sample> {
-        self.warm_up(plan.warm_up)?;
-        self.run_for(plan.measuring)?;
+        match self.slow_first_step()? {
+            Some(taken) if taken >= plan.measuring => {}
+            Some(taken) => self.run_for(plan.measuring - taken)?,
+            None => {
+                self.warm_up(plan.warm_up)?;
+                self.run_for(plan.measuring)?;
+            }
+        }
         self.take_tails(plan.tails)?;
         let store_bypass_ratio = self.store_bypass_ratio(plan.store_bypass)?;
         Ok(Sample {
@@ -108,6 +114,25 @@ impl Pair {
     pub(crate) fn run_once(mut self) -> Result<Sample> {
         self.step()?;
         self.finish()
+    }
+
+    /// Slow work that starts afresh in each block needs no warm-up, so its first step counts. Returns how
+    /// long that took.
+    fn slow_first_step(&mut self) -> Result<Option<Duration>> {
+        if !self.sides[0].subject.trial.starts_afresh() {
+            return Ok(None);
+        }
+        let start = (self.now)();
+        self.step()?;
+        let (taken, length) = ((self.now)() - start, self.block_length());
+        let fills_block = |(index, side): (usize, &Side)| {
+            let block_ns =
+                self.timings.median_ns(index).unwrap_or_default() * side.block_operations() as f64;
+            // The units of a block share one call only where they share an instance.
+            side.subject.instance.is_none() || block_ns >= length.as_nanos() as f64
+        };
+        let counts = taken >= SLOW && self.sides.iter().enumerate().all(fills_block);
+        Ok(counts.then_some(taken))
     }
 
     /// Sizes the blocks, and goes on running blocks that do not count until that time has passed.

@@ -33,6 +33,8 @@ pub struct Scope {
 /// The benchmarks of a run.
 pub struct Selection {
     pub chosen: Vec<Benchmark>,
+    /// Whether a filter or a family has narrowed the choice.
+    pub is_filtered: bool,
     pub control: Benchmark,
     pub runtimes: Runtimes,
     /// What identifies the measured code, where that is not the program's own.
@@ -67,7 +69,10 @@ impl<'a> Stage<'a> {
     pub fn select(&self, filter: &Filter, declare: impl FnOnce(&mut Suite)) -> Result<Selection> {
         let mut suite = Suite::new(self.sweeps.clone());
         declare(&mut suite);
-        let all = Benchmark::of_cases(suite.cases, &self.runtimes)?;
+        let runtimes = self
+            .runtimes
+            .with_room_for(suite.cases.iter().map(|case| &case.trial.needs))?;
+        let all = Benchmark::of_cases(suite.cases, &runtimes)?;
         let chosen = filter.apply(&all, &self.scope.family)?;
         let is_chosen = |family| chosen.iter().any(|one| one.case.name.family == family);
         let warnings = suite
@@ -77,9 +82,10 @@ impl<'a> Stage<'a> {
         let control = all.into_iter().find(Benchmark::is_control);
         Ok(Selection {
             warnings: warnings.map(|(_, warning)| warning).collect(),
+            is_filtered: filter.pattern.is_some() || !self.scope.family.is_empty(),
             chosen,
             control: control.context("the suite has no control")?,
-            runtimes: self.runtimes.clone(),
+            runtimes,
             facts: Vec::new(),
             folder: None,
         })

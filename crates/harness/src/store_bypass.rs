@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use libc::{PR_SPEC_DISABLE, PR_SPEC_ENABLE, PR_SPEC_PRCTL, PR_SPEC_STORE_BYPASS, c_ulong};
 use nix::errno::Errno;
+use nix::unistd::gettid;
+use sgx_bench_process::status;
 use sgx_bench_runtimes::Block;
 
 use crate::timings::{Step, Timings};
@@ -17,16 +19,28 @@ fn control(option: libc::c_int, state: u32) -> nix::Result<u32> {
     Errno::result(result).map(|state| state as u32)
 }
 
+/// Whether this process runs without the bypass, as under some seccomp filters or by the kernel's command
+/// line. Such a filter may also forbid asking with `prctl`.
+pub fn is_disabled() -> bool {
+    status::field(gettid(), "Speculation_Store_Bypass").is_some_and(|state| says_disabled(&state))
+}
+
+fn says_disabled(state: &str) -> bool {
+    state.ends_with("mitigated")
+}
+
 /// Why the ratio cannot be measured in this process, if it cannot.
 pub fn obstacle() -> Option<String> {
     match control(libc::PR_GET_SPECULATION_CTRL, 0) {
+        _ if is_disabled() => {
+            Some("it is already disabled for this process, so every time includes its cost".into())
+        }
         Ok(state) if state == PR_SPEC_PRCTL | PR_SPEC_ENABLE => {
             let refused = control(libc::PR_SET_SPECULATION_CTRL, PR_SPEC_ENABLE).err();
             refused.map(|error| format!("the kernel refuses to change it ({error})"))
         }
         Ok(0) => Some("the kernel reports that this CPU does not speculate past stores".into()),
-        Ok(PR_SPEC_ENABLE) => Some("the kernel or the CPU offers no control of it".into()),
-        Ok(_) => Some("it is already disabled for this process, as in some containers".into()),
+        Ok(_) => Some("the kernel or the CPU offers no control of it".into()),
         Err(error) => Some(format!("the kernel refuses to report it ({error})")),
     }
 }
@@ -71,11 +85,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn each_of_the_kernels_ways_to_disable_it_is_known() {
+        let disabled = [
+            "thread force mitigated",
+            "thread mitigated",
+            "globally mitigated",
+        ];
+        let others = [
+            "thread vulnerable",
+            "vulnerable",
+            "not vulnerable",
+            "unknown",
+        ];
+        assert_eq!(
+            (disabled.map(says_disabled), others.map(says_disabled)),
+            ([true; 3], [false; 4])
+        );
+    }
+
+    #[test]
     fn the_slow_side_runs_with_the_bypass_disabled_and_a_disabled_bypass_gives_no_ratio() {
-        let is_disabled = || {
-            control(libc::PR_GET_SPECULATION_CTRL, 0)
-                .is_ok_and(|state| state & PR_SPEC_DISABLE != 0)
-        };
         let block = || {
             let elapsed = Duration::from_micros(if is_disabled() { 30 } else { 10 });
             Ok(Block {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::stats;
-use crate::trial::LONG;
+use crate::trial::SLOW;
 
 /// While there are fewer undisturbed groups, and some disturbed ones, measuring goes on for longer.
 const WANTED_GROUPS: usize = 3;
@@ -42,9 +42,9 @@ impl Timings {
         self.steps.len().is_multiple_of(2)
     }
 
-    /// Whether that time has passed, and a group is whole. Half of one will do where it is long.
+    /// Whether that time has passed, and a group is whole. Half of one will do where it is slow.
     pub fn may_end(&self, elapsed: Duration, time: Duration) -> bool {
-        elapsed >= time && (self.between_groups() || elapsed / self.steps() as u32 >= LONG)
+        elapsed >= time && (self.between_groups() || elapsed / self.steps() as u32 >= SLOW)
     }
 
     pub fn wants_more(&self) -> bool {

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sgx_bench_runtimes::{Needs, Work};
 
+/// Work that takes this long is not repeated only to balance or to size its blocks.
+pub(crate) const SLOW: Duration = Duration::from_millis(15);
 /// Work of which one unit takes this long is run as seldom as possible.
 pub(crate) const LONG: Duration = Duration::from_millis(100);
 
@@ -100,6 +102,11 @@ impl Trial {
     /// Whether the ECALLs belong to the harness, which encloses a block of operations in each.
     pub(crate) fn is_enclosed(&self) -> bool {
         !self.work.is_one_ecall() && !matches!(self.shape, Shape::Calls { .. } | Shape::Threads)
+    }
+
+    /// Whether each block repeats the set-up or the warm-up, so that the first is like any other.
+    pub(crate) fn starts_afresh(&self) -> bool {
+        matches!(self.shape, Shape::Fresh { .. } | Shape::Passes { .. })
     }
 
     /// How many operations a unit has.

@@ -11,6 +11,7 @@ use crate::enclave::Enclaves;
 use crate::native::Native;
 use crate::runtime::{Place, Runtime};
 use crate::scratch::Scratch;
+use crate::work::Needs;
 use crate::worker;
 
 /// The options that choose runtimes.
@@ -54,6 +55,23 @@ impl Runtimes {
             scratch,
             choice: choice.clone(),
         })
+    }
+
+    /// The same runtimes, with each library OS packaged for the largest heap and stack of a user's code.
+    pub fn with_room_for<'a>(&self, needs: impl Iterator<Item = &'a Needs>) -> Result<Self> {
+        let mut fitted = self.clone();
+        let room = &mut fitted.choice.workers.room;
+        for linked in needs.filter_map(|needs| needs.linked) {
+            room.heap_bytes = room.heap_bytes.max(linked.heap_bytes);
+            room.stack_bytes = room.stack_bytes.max(linked.stack_bytes);
+        }
+        fitted
+            .all
+            .retain(|runtime| runtime.place() != Place::Worker);
+        fitted
+            .all
+            .extend(worker::choose(&fitted.choice.workers, &self.scratch)?);
+        Ok(fitted)
     }
 
     pub fn named(&self, name: &str) -> Option<&Rc<dyn Runtime>> {

@@ -5,8 +5,11 @@
 //! kind. Words are 64 bits and little-endian. A reply stands after
 //! [`MARKER`], anywhere in a line; all other output is taken for a runtime's log.
 
+use std::time::Duration;
+
 use sgx_bench_outside::pipe::Reading;
 use sgx_bench_workloads::Task;
+use sgx_bench_workloads::pipe::Pipe;
 
 /// Changes whenever a message, a task or an answer changes its meaning.
 pub const VERSION: u64 = 1;
@@ -16,11 +19,11 @@ pub const MARKER: &str = "@sgx-bench:";
 /// A worker holds one prepared workload in each slot, and exits at the end of its input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
-    /// 0. The reply is [`VERSION`], then the names of the workloads, one a line.
+    /// 0. The reply is a [`Greeting`].
     Hello,
     /// 1, then the task.
     Prepare(Task),
-    /// 2, then the number of operations. The reply is empty, or the nanoseconds by the worker's clock.
+    /// 2, then the number of operations. The reply is empty, or the [`Duration`] by the worker's clock.
     Run(u64),
     /// 3. The reply is the answer. It ends a pipe workload.
     Answer,
@@ -28,12 +31,57 @@ pub enum Request {
     Release,
     /// 5.
     LockMemory,
-    /// 6, then what the reader does. The reply is the descriptors to it and from it.
+    /// 6, then what the reader does. The reply is its [`Pipe`].
     StartReader(Reading),
 }
 
 /// 0 and the payload, or 1 and the cause of a failure.
 pub type Reply = Result<Vec<u8>, String>;
+
+/// What a reply holds, in the form in which it crosses.
+pub trait Payload: Sized {
+    fn encode(&self) -> Vec<u8>;
+    fn decode(bytes: &[u8]) -> Option<Self>;
+}
+
+/// [`VERSION`], then the names of the workloads, one a line.
+pub struct Greeting(pub Vec<String>);
+
+impl Payload for Greeting {
+    fn encode(&self) -> Vec<u8> {
+        [&VERSION.to_le_bytes(), self.0.join("\n").as_bytes()].concat()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let names = String::from_utf8_lossy(bytes.strip_prefix(&VERSION.to_le_bytes())?);
+        Some(Self(names.lines().map(String::from).collect()))
+    }
+}
+
+impl Payload for Duration {
+    fn encode(&self) -> Vec<u8> {
+        (self.as_nanos() as u64).to_le_bytes().into()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        word(bytes).map(Self::from_nanos)
+    }
+}
+
+impl Payload for Pipe {
+    fn encode(&self) -> Vec<u8> {
+        [self.to, self.from].map(u64::to_le_bytes).concat()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (to, from) = bytes.split_at_checked(8)?;
+        word(to).zip(word(from)).map(|(to, from)| Self { to, from })
+    }
+}
+
+fn word(bytes: &[u8]) -> Option<u64> {
+    bytes.try_into().ok().map(u64::from_le_bytes)
+}
 
 impl Request {
     pub fn to_line(&self, slot: u8) -> String {
@@ -57,13 +105,11 @@ impl Request {
         let request = match (kind, payload) {
             (0, []) => Self::Hello,
             (1, task) => Self::Prepare(Task::from_bytes(task)?),
-            (2, operations) => Self::Run(u64::from_le_bytes(operations.try_into().ok()?)),
+            (2, operations) => Self::Run(word(operations)?),
             (3, []) => Self::Answer,
             (4, []) => Self::Release,
             (5, []) => Self::LockMemory,
-            (6, word) => Self::StartReader(Reading::from_word(u64::from_le_bytes(
-                word.try_into().ok()?,
-            ))),
+            (6, reading) => Self::StartReader(Reading::from_word(word(reading)?)),
             _ => return None,
         };
         Some((request, *slot))

@@ -9,7 +9,7 @@ use sgx_bench_outside::System;
 use sgx_bench_outside::pipe::PipeReader;
 use sgx_bench_workloads::{self as workloads, Error, List, Workload};
 
-use crate::protocol::{Request, VERSION, reply_line};
+use crate::protocol::{Greeting, Payload, Request, reply_line};
 
 #[derive(Default)]
 struct Slot {
@@ -52,13 +52,13 @@ impl Worker<'_> {
         let slot = self.slots.entry(slot).or_default();
         match (request, &mut slot.workload) {
             (Request::Hello, _) => {
-                let names = workloads::names(self.lists).collect::<Vec<_>>().join("\n");
-                return Ok([&VERSION.to_le_bytes(), names.as_bytes()].concat());
+                let names = workloads::names(self.lists).map(String::from);
+                return Ok(Greeting(names.collect()).encode());
             }
             (Request::StartReader(reading), _) => {
                 let (reader, pipe) = PipeReader::start(self.programs, reading).map_err(from_io)?;
                 slot.reader = Some(reader);
-                return Ok([pipe.to, pipe.from].map(u64::to_le_bytes).concat());
+                return Ok(pipe.encode());
             }
             (Request::Prepare(task), workload) => {
                 *workload = None;
@@ -67,7 +67,7 @@ impl Worker<'_> {
             (Request::Run(operations), Some(workload)) => {
                 let start = Instant::now();
                 workload.run(operations)?;
-                return Ok((start.elapsed().as_nanos() as u64).to_le_bytes().into());
+                return Ok(start.elapsed().encode());
             }
             (Request::Answer, Some(workload)) => {
                 let answer = workload.answer()?;

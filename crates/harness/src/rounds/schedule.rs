@@ -97,16 +97,18 @@ impl Rounds {
     }
 
     fn show_progress(&mut self, index: usize) {
-        let (mut left, mut known) = (Duration::ZERO, self.finished > 0);
+        let (mut left, mut probed) = (Duration::ZERO, 0);
         for (row, &length) in self.rows.iter().zip(&self.lengths) {
             if self.takes_part(row) {
                 left += length
                     * self
                         .pace
                         .rounds_left(row.samples.len() as u32, row.spent, length);
-                known |= row.benchmark.case.trial.lengths.is_some();
+                probed += usize::from(row.benchmark.case.trial.lengths.is_some());
             }
         }
+        // Before the first round, the time is known only from lengths that were tried.
+        let known = self.finished > 0 || 8 * probed >= self.rows.len();
         let (round, id) = (self.finished + 1, &self.rows[index].benchmark.id);
         self.progress
             .show(round, self.pace.rounds, id, known.then_some(left));

@@ -8,9 +8,11 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout};
+use sgx_bench_machine::available_memory_bytes;
 use sgx_bench_process::{cpus, status};
 use sgx_bench_runtimes::channel::MARKER;
-use sgx_bench_runtimes::{Assets, Runtime, Runtimes, Scratch};
+use sgx_bench_runtimes::{Assets, Needs, Place, Runtime, Runtimes, Scratch};
+use sgx_bench_text::units;
 
 use super::protocol::{Action, FOLDER, Memory, Reply, Report, Request, Stage};
 use crate::pair::{Instances, Pair};
@@ -85,7 +87,10 @@ impl Server {
             .unprofilable(&trial.needs)
             .filter(|_| matches!(action, Action::Profile(_)));
         let refusal = runtime.refusal(&trial.work, &trial.needs);
-        if let Some(reason) = refusal.or(unprofilable.map(String::from)) {
+        if let Some(reason) = refusal
+            .or(unprofilable.map(String::from))
+            .or_else(|| lack_of_memory(&**runtime, &trial.needs))
+        {
             return Ok(Reply::Skipped(reason));
         }
 
@@ -111,6 +116,18 @@ impl Server {
         }
         Ok(Reply::Done(report.into()))
     }
+}
+
+/// An enclave commits all its memory at once, and the kernel would kill some process to supply it.
+fn lack_of_memory(runtime: &dyn Runtime, needs: &Needs) -> Option<String> {
+    let commits = runtime.place() == Place::Enclave && needs.emulated_epc_bytes.is_none();
+    let free = (commits && needs.bytes() > 0).then(available_memory_bytes)??;
+    (needs.bytes() > free).then(|| {
+        let (needed, free) = (units::bytes(needs.bytes()), units::bytes(free));
+        format!(
+            "its enclave would commit {needed}, and this machine has only {free} of free memory"
+        )
+    })
 }
 
 /// That of the benchmark's kept instance, or else of this process.

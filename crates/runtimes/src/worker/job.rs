@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use nix::unistd::Pid;
-use sgx_bench_worker::protocol::{Request, VERSION, decode_reply};
+use sgx_bench_worker::protocol::{Greeting, Payload, Request, VERSION, decode_reply};
 use sgx_bench_workloads::{Answer, Task};
 
 use super::observed::Observed;
@@ -67,15 +67,11 @@ impl Worker {
     /// Returns when the worker has answered its first request.
     pub fn greet(mut channel: Channel, observed: Observed) -> Result<Arc<Self>> {
         let hello = channel.request(&Request::Hello, 0)?;
-        let Some(names) = hello.strip_prefix(&VERSION.to_le_bytes()) else {
+        let Some(Greeting(workloads)) = Greeting::decode(&hello) else {
             return Err(channel.give_up(anyhow!(
                 "the worker does not speak protocol {VERSION}: build it from this version"
             )));
         };
-        let workloads = String::from_utf8_lossy(names)
-            .lines()
-            .map(String::from)
-            .collect();
         Ok(Arc::new(Self {
             channel: Mutex::new(channel),
             workloads,
@@ -125,9 +121,7 @@ impl Worker {
         let reply = self
             .channel()
             .request(&Request::StartReader(piped.reading()), slot)?;
-        let ([to, from], []) = reply.as_chunks() else {
-            bail!("the worker's reply is malformed");
-        };
+        let pipe = Pipe::decode(&reply).context("the worker's reply is malformed")?;
         for thread in self
             .threads()
             .into_iter()
@@ -136,8 +130,7 @@ impl Worker {
             // It may have ended meanwhile, or be another user's.
             let _ = piped.placement.apply(thread);
         }
-        let [to, from] = [*to, *from].map(u64::from_le_bytes);
-        Ok(piped.task(Pipe { to, from }))
+        Ok(piped.task(pipe))
     }
 
     /// This may be timed, so it asks nothing of the worker that the work does not need.
@@ -230,11 +223,10 @@ impl Job for WorkerJob {
                 .map(|bytes| reply = bytes)
         })?;
         self.asked += operations;
-        let by_worker = reply[..].try_into().map(u64::from_le_bytes);
-        let by_worker = by_worker.map(Duration::from_nanos);
+        let by_worker = Duration::decode(&reply);
         if self.clock == Clock::Own {
             block.elapsed = by_worker.context("the helper gave no time")?;
-        } else if let Ok(by_worker) = by_worker {
+        } else if let Some(by_worker) = by_worker {
             self.cold_trips.rotate_right(1);
             self.cold_trips[0] = block.elapsed.saturating_sub(by_worker);
             let mut seen = self.worker.observed.lock();

@@ -16,7 +16,7 @@ use sgx_bench_record::RuntimeInfo;
 use sgx_bench_text::plain;
 
 use super::job::{Clock, PEER, Worker};
-use super::launchers::{self, Launcher, Options};
+use super::launchers::{self, Launcher, Options, module};
 use super::observed::Observed;
 use crate::channel::Channel;
 use crate::reaper::Reaper;
@@ -117,16 +117,13 @@ impl WorkerRuntime {
         Ok(worker)
     }
 
-    /// Only trying tells how much memory some runtimes have.
-    fn lacks_room(&self, work: &Work, needs: &Needs) -> Option<String> {
-        self.started.get()?;
-        let words = self.launcher.no_room(needs)?;
-        let error = self
-            .shared()
-            .ok()?
-            .prepare(work, needs, Clock::Host)
-            .err()?;
-        error.to_string().starts_with(words).then(|| words.into())
+    /// Only trying tells how much memory the module has.
+    fn lacks_room(&self, work: &Work, needs: &Needs) -> bool {
+        let fails = || self.shared().ok()?.prepare(work, needs, Clock::Host).err();
+        self.launcher.runs_module()
+            && module::computes_on_memory(needs)
+            && self.started.get().is_some()
+            && fails().is_some_and(|error| error.to_string().starts_with(module::NO_ROOM))
     }
 }
 
@@ -170,10 +167,14 @@ impl Runtime for WorkerRuntime {
             .workloads
             .get()
             .is_some_and(|names| !names.contains(&name));
+        let absent = match self.launcher.runs_module() {
+            true => module::LACKS_WORKLOAD,
+            false => "this worker does not have the workload",
+        };
         self.launcher
             .refusal(needs)
-            .or_else(|| lacking.then(|| self.launcher.lacks_workload().into()))
-            .or_else(|| self.lacks_room(work, needs))
+            .or_else(|| lacking.then(|| absent.into()))
+            .or_else(|| self.lacks_room(work, needs).then(|| module::NO_ROOM.into()))
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {

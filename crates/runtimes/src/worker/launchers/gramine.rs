@@ -13,7 +13,7 @@ use sgx_bench_outside::programs::WORKER;
 use sgx_bench_record::RuntimeInfo;
 
 use super::launcher::{Found, Launcher, describe, sentences};
-use super::library_os::{self, DEFAULT_SIZE_BYTES, Mode};
+use super::library_os::{self, Mode};
 use super::options::Options;
 use super::{bare, tool};
 use crate::scratch::Scratch;
@@ -25,6 +25,8 @@ pub const SGX: &str = "gramine-sgx";
 const REMEDY: &str =
     "Install Gramine 1.8 or later: https://gramine.readthedocs.io/en/stable/installation.html";
 const DEFAULT_THREADS: u32 = 8;
+/// Gramine's own.
+const DEFAULT_STACK_BYTES: u64 = 256 << 10;
 /// Gramine's own default, as with EDMM the size is only a limit.
 const EDMM_SIZE_BYTES: u64 = 1 << 40;
 /// Rust programs need it, and Gramine does not bring it.
@@ -38,6 +40,7 @@ pub struct Gramine {
     /// Only `gramine-sgx` has one.
     signer: Option<PathBuf>,
     size_bytes: u64,
+    stack_bytes: u64,
     threads: u32,
     edmm: bool,
     /// Whether its C library is patched, once that is known.
@@ -64,16 +67,16 @@ impl Gramine {
         options: &Options,
     ) -> Self {
         let edmm = options.libos_edmm;
-        let default_bytes = if edmm {
-            EDMM_SIZE_BYTES
-        } else {
-            DEFAULT_SIZE_BYTES
+        let size_bytes = match options.libos_size {
+            None if edmm => EDMM_SIZE_BYTES,
+            _ => library_os::size_bytes(options),
         };
         Self {
             loader,
             manifest_tool,
             signer,
-            size_bytes: options.libos_size.unwrap_or(default_bytes),
+            size_bytes,
+            stack_bytes: options.room.stack_bytes.max(DEFAULT_STACK_BYTES),
             threads: options.libos_threads.unwrap_or(DEFAULT_THREADS),
             edmm,
             patched: Cell::new(None),
@@ -97,8 +100,10 @@ impl Gramine {
              loader.argv = [\"/app/{WORKER}\", \"/app\"]\n\
              loader.log_level = \"error\"\n\
              loader.env.LD_LIBRARY_PATH = \"/lib\"\n\
+             sys.stack.size = \"{}K\"\n\
              fs.mounts = [\n  {{ path = \"/app\", uri = \"file:app\" }},\n{}]\n\
              sgx.trusted_files = [\"file:app/\", \"file:{libraries}/\"]\n",
+            self.stack_bytes >> 10,
             mounts.concat()
         );
         if self.signer.is_some() {
@@ -143,6 +148,7 @@ impl Launcher for Gramine {
             .set(has_patched_library(&folder.join("worker.manifest")));
         let mut settings = json!({ "files": "trusted", "patched_c_library": self.patched.get() });
         settings["encrypted_pipes"] = json!(self.signer.is_some());
+        settings["stack_bytes"] = json!(self.stack_bytes);
         let mut mode = Mode::Simulated;
         if let Some(signer) = &self.signer {
             if !packaged {
@@ -178,8 +184,7 @@ impl Launcher for Gramine {
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
-        let starts =
-            (needs.own_process && needs.sleep.is_zero()) || needs.uses(Capabilities::CHILD_PROCESS);
+        let starts = library_os::times_start(needs) || needs.uses(Capabilities::CHILD_PROCESS);
         let calls = !needs.sleep.is_zero()
             || needs.uses(
                 Capabilities::SYSTEM_CALL | Capabilities::RANDOM_NUMBERS | Capabilities::PIPE,

@@ -35,14 +35,9 @@ pub trait Launcher {
         None
     }
 
-    /// Why a workload that its worker does not list is skipped.
-    fn lacks_workload(&self) -> &'static str {
-        "this worker does not have the workload"
-    }
-
-    /// The failure with which the worker may turn such work down, and which is then a skip.
-    fn no_room(&self, _needs: &Needs) -> Option<&'static str> {
-        None
+    /// Whether its worker is the WebAssembly module.
+    fn runs_module(&self) -> bool {
+        false
     }
 
     /// What a reader of the figure of such work must know.

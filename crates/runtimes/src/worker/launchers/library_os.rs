@@ -13,7 +13,7 @@ use super::options::Options;
 use crate::work::Needs;
 
 /// The least power of two that holds the default sweep of page touch.
-pub const DEFAULT_SIZE_BYTES: u64 = 512 << 20;
+const DEFAULT_SIZE_BYTES: u64 = 512 << 20;
 /// For the library OS, the programs, their stacks and their heaps.
 const RESERVED_BYTES: u64 = 128 << 20;
 /// The note on a call to the host.
@@ -55,6 +55,18 @@ pub fn require_hardware(further: &[&str], options: &Options) -> Result<(), Missi
         }),
         None => Ok(()),
     }
+}
+
+/// Whether the worker's start is a part of the figure. Latency and a user's code also get a worker each.
+pub fn times_start(needs: &Needs) -> bool {
+    needs.own_process && needs.sleep.is_zero() && needs.linked.is_none()
+}
+
+/// The size that the user has chosen, or else one that has room for the user's code.
+pub fn size_bytes(options: &Options) -> u64 {
+    let needed = options.room.heap_bytes + options.room.stack_bytes + RESERVED_BYTES;
+    let fitted = needed.next_power_of_two().max(DEFAULT_SIZE_BYTES);
+    options.libos_size.unwrap_or(fitted)
 }
 
 /// Why an enclave of this size cannot hold the task, if it cannot.

@@ -5,7 +5,7 @@ pub mod gramine;
 mod iwasm;
 mod launcher;
 pub mod library_os;
-mod module;
+pub(super) mod module;
 pub mod occlum;
 mod options;
 mod tool;

@@ -10,6 +10,8 @@ use crate::work::{Capabilities, Needs};
 const FILE: &str = "sgx-bench-module.wasm";
 pub const LACKS_WORKLOAD: &str =
     "the WebAssembly module has only a host call, page touch and latency";
+/// How the module turns down a working set, in its own words.
+pub const NO_ROOM: &str = "the module's memory cannot grow so far";
 
 pub fn write(scratch: &Scratch) -> Result<PathBuf> {
     scratch.write(FILE, &[scratch.assets.programs.module])
@@ -21,11 +23,6 @@ pub fn path(scratch: &Scratch) -> PathBuf {
 
 pub fn computes_on_memory(needs: &Needs) -> bool {
     needs.heap != Needs::default().heap && needs.sleep.is_zero()
-}
-
-/// In the module's own words.
-pub fn no_room(needs: &Needs) -> Option<&'static str> {
-    computes_on_memory(needs).then_some("the module's memory cannot grow so far")
 }
 
 pub fn note(needs: &Needs) -> Option<&'static str> {

@@ -13,7 +13,7 @@ use sgx_bench_outside::programs::{HELPER, MINIMAL, WORKER};
 use sgx_bench_record::RuntimeInfo;
 
 use super::launcher::{Found, Launcher, Missing, describe, sentences};
-use super::library_os::{self, DEFAULT_SIZE_BYTES, Mode};
+use super::library_os::{self, Mode};
 use super::options::Options;
 use super::{bare, tool};
 use crate::scratch::Scratch;
@@ -42,8 +42,9 @@ const GLIBC: &str = "image/opt/occlum/glibc/lib/libc.so.6";
 pub struct Occlum {
     tool: PathBuf,
     mode: Mode,
-    own_worker: Option<PathBuf>,
+    given_worker: Option<PathBuf>,
     size_bytes: u64,
+    stack_bytes: u64,
     threads: u32,
     edmm: bool,
 }
@@ -71,8 +72,13 @@ impl Occlum {
         Self {
             tool,
             mode,
-            own_worker: options.occlum_worker.clone().map(PathBuf::from),
-            size_bytes: options.libos_size.unwrap_or(DEFAULT_SIZE_BYTES),
+            given_worker: options.occlum_worker.clone().map(PathBuf::from),
+            size_bytes: library_os::size_bytes(options),
+            stack_bytes: options
+                .room
+                .stack_bytes
+                .next_multiple_of(1 << 20)
+                .max(PROCESS_STACK_BYTES),
             threads: options.libos_threads.unwrap_or(DEFAULT_THREADS),
             edmm: options.libos_edmm && mode == Mode::Hardware,
         }
@@ -130,7 +136,7 @@ impl Occlum {
 
     fn build(&self, scratch: &Scratch, instance: &Path) -> Result<()> {
         tool::run(&mut self.occlum(instance, "init"), tool::BUILD_LIMIT)?;
-        let worker = match &self.own_worker {
+        let worker = match &self.given_worker {
             Some(worker) => worker.clone(),
             None => {
                 let worker = bare::write_worker(scratch)?;
@@ -165,7 +171,7 @@ impl Occlum {
             (limits, "user_space_size", size(initial_bytes)),
             (limits, "max_num_of_threads", json!(self.max_threads())),
             ("process", "default_heap_size", size(PROCESS_HEAP_BYTES)),
-            ("process", "default_stack_size", size(PROCESS_STACK_BYTES)),
+            ("process", "default_stack_size", size(self.stack_bytes)),
             ("metadata", "debuggable", json!(debug_launch()?)),
             ("feature", "enable_edmm", json!(self.edmm)),
         ];
@@ -223,12 +229,12 @@ impl Launcher for Occlum {
             "threads": self.threads,
             "max_threads": self.max_threads(),
             "process_heap_bytes": PROCESS_HEAP_BYTES,
-            "process_stack_bytes": PROCESS_STACK_BYTES,
+            "process_stack_bytes": self.stack_bytes,
             "pipe_bytes": PIPE_BYTES,
             "edmm": self.edmm,
             "psw_version": (self.mode == Mode::Hardware).then(|| psw_version(None)),
             "debug": debug_launch()?,
-            "worker": if self.own_worker.is_some() { "given" } else { "built-in" },
+            "worker": if self.given_worker.is_some() { "given" } else { "built-in" },
         });
         describe(self, self.mode.kind(), settings)
     }
@@ -270,14 +276,14 @@ impl Launcher for Occlum {
             ),
             when(Capabilities::UNTOUCHED_PAGES, first_touch),
             when(Capabilities::CHILD_PROCESS, spawn),
-            (needs.own_process && needs.sleep.is_zero())
+            library_os::times_start(needs)
                 .then_some("This includes the checks that the `occlum run` script makes."),
             when(
                 Capabilities::SYSTEM_CALL,
                 "Occlum emulates this call, and does not pass it on to the host.",
             ),
             when(Capabilities::HOST_CALL, library_os::PLAIN_CALL),
-            self.own_worker.as_ref().map(|_| {
+            self.given_worker.as_ref().map(|_| {
                 "The worker was given with --occlum-worker, so its compiler and libraries may \
                  differ from the baseline's."
             }),

@@ -22,7 +22,7 @@ pub struct Options {
     pub worker_timeout: Duration,
 
     /// Gramine's enclave size and Occlum's user space, a power of two; with --libos-edmm only an
-    /// upper limit [default: 512MiB]
+    /// upper limit [default: 512MiB, or what your own code needs]
     #[arg(long, value_name = "SIZE", value_parser = parse_enclave_size)]
     pub libos_size: Option<u64>,
 
@@ -37,6 +37,16 @@ pub struct Options {
     /// A worker built for Occlum's C library, with the helper and the minimal program beside it
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     pub occlum_worker: Option<OsString>,
+
+    #[arg(skip)]
+    pub room: Room,
+}
+
+/// What a user's code needs of a library OS.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Room {
+    pub heap_bytes: u64,
+    pub stack_bytes: u64,
 }
 
 impl Default for Options {
@@ -49,6 +59,7 @@ impl Default for Options {
             libos_threads: None,
             libos_edmm: false,
             occlum_worker: None,
+            room: Room::default(),
         }
     }
 }

@@ -59,12 +59,8 @@ impl Launcher for Wamr {
         Ok(command)
     }
 
-    fn lacks_workload(&self) -> &'static str {
-        module::LACKS_WORKLOAD
-    }
-
-    fn no_room(&self, needs: &Needs) -> Option<&'static str> {
-        module::no_room(needs)
+    fn runs_module(&self) -> bool {
+        true
     }
 
     fn note(&self, needs: &Needs) -> Option<String> {
