@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use sgx_bench_harness::{KIB, MIB, Only, Suite, powers_of_four};
-use sgx_bench_record::{Boundary, Role};
+use sgx_bench_record::{Boundary, Role, Status};
 use sgx_bench_report::labels::SWITCHLESS_BASELINE;
-use sgx_bench_runtimes::{Call, Capabilities, Heap};
+use sgx_bench_runtimes::{Call, Capabilities, Heap, Place};
 use sgx_bench_workloads::Answer;
 use sgx_bench_workloads::calls::OneCall;
 use sgx_bench_workloads::crypto::tasks::{Library, Operation};
@@ -44,6 +44,11 @@ pub fn benchmarks(suite: &mut Suite) {
         .uses(Capabilities::RANDOM_NUMBERS)
         .throughput(RANDOM_BYTES)
         .faster_because(RDRAND)
+        // The SDK draws four bytes with each instruction.
+        .detail(|result, benchmark| {
+            let inside = benchmark.runtime.place() == Place::Enclave && result.status == Status::Ok;
+            result.counts.rdrand = inside.then_some((RANDOM_BYTES / 4) as f64);
+        })
         .check(two_different_draws);
     suite
         .bench_function("syscall_null", OneCall::ToKernel)

@@ -55,6 +55,7 @@ fn touch(suite: &mut Suite) {
                 .bench_function(variant, Touch::Again(bytes, order))
                 .working_set(bytes)
                 .shape(shape)
+                .costly_if(bytes >= 256 * MIB)
                 .role(role);
         }
     }
@@ -75,7 +76,8 @@ fn lifecycle(suite: &mut Suite) {
     let (bytes, operations, timed) = (STATIC_BUFFER_BYTES as u64, 1, Phases::All);
     let case = suite.bench_function("epc_lifecycle", Touch::Overwrite(bytes));
     case.shape(Shape::Fresh { operations, timed })
-        .role(Role::Lifecycle);
+        .role(Role::Lifecycle)
+        .costly_if(true);
     case.note("The runtime's own memory, or a worker's start, comes on top of the buffer that both sides have.");
     case.detail(move |result, _| result.memory.working_set_bytes = Some(bytes));
     case.trial.needs.static_buffer = true;
@@ -107,7 +109,8 @@ fn paging(suite: &mut Suite) {
             // part of a pass costs the same for each page as a whole one, which would take seconds.
             case.trial.warm_up_operations = pages(epc_bytes);
             let slow = bytes > (2 * epc_bytes).max(64 * MIB);
-            case.skip_if(brief && slow, "it takes too long for --quick");
+            case.costly_if(bytes > 2 * epc_bytes)
+                .skip_if(brief && slow, "it takes too long for --quick");
         }
     }
 }

@@ -44,6 +44,7 @@ pub fn benchmarks(suite: &mut Suite) {
         group
             .bench(OneCall::Empty)
             .size(bytes, SizeUnit::Bytes)
-            .heap(Heap::Exactly(bytes));
+            .heap(Heap::Exactly(bytes))
+            .costly_if(bytes >= 256 * MIB);
     }
 }

@@ -318,6 +318,36 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 }
 
 #[test]
+fn on_a_full_disk_the_record_is_rescued_and_only_it_is_named() {
+    let dir = TestDir::new();
+    // Once a round has run, no file below `full` can be replaced or written.
+    let source = r#"
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+__attribute__((constructor)) static void fill(void) {
+    if (getenv("SGX_BENCH_ROUND_FOLDER")) close(creat("filled", 0600));
+}
+ssize_t write(int file, const void *data, size_t size) {
+    char link[32], path[4096] = "";
+    sprintf(link, "/proc/self/fd/%d", file);
+    if (readlink(link, path, 4095) > 0 && strstr(path, "/full/") && !access("filled", F_OK))
+        return errno = ENOSPC, -1;
+    return syscall(SYS_write, file, data, size);
+}"#;
+    let mut run = dir.command(&["run", "--quick", "control", "--out", "full"]);
+    let ran = Ran::from(run.env("LD_PRELOAD", library(&dir, source))).exits(2);
+    assert!(ran.err.contains("No space left"), "{}", ran.err);
+    let (_, rest) = ran.out.split_once("Record:").unwrap();
+    assert_eq!(dir.json(rest.trim())["complete"], true);
+}
+
+#[test]
 fn a_wrong_byte_in_a_pipe_is_named() {
     let dir = TestDir::new();
     let source = "#define _GNU_SOURCE\n#include <sys/syscall.h>\n#include <unistd.h>\n\

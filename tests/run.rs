@@ -227,6 +227,16 @@ fn no_run_overwrites_a_record_and_two_at_once_keep_theirs() {
 }
 
 #[test]
+fn the_default_folder_is_hidden_from_git_and_from_cargo() {
+    let dir = TestDir::new();
+    fs::write(dir.path("Cargo.toml"), "").unwrap();
+    dir.run(&["run", "--quick", "control"]).exits(0);
+    let ignored = fs::read_to_string(dir.path("target/sgx-bench-results/.gitignore"));
+    assert_eq!(ignored.unwrap(), "*\n");
+    assert!(!dir.path("sgx-bench-results").exists());
+}
+
+#[test]
 fn ctrl_c_leaves_an_incomplete_record_and_no_process() {
     let dir = TestDir::new();
     let mut command = dir.command(&["run", "^pipe", "--record", "run.json"]);

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use sgx_bench_harness::criterion::{self, Call, Entry, FEWEST_SAMPLES};
@@ -41,8 +42,11 @@ pub fn check(selection: &Selection, settings: &Settings, home: &Path) -> Result<
     for benchmark in &selection.chosen {
         criterion::remove_empty_baselines(benchmark, home);
         // A worker shows only in a round which workloads it lacks.
-        let surely_runs =
-            benchmark.runtime.place() != Place::Worker && benchmark.refusal().is_none();
+        let surely_runs = benchmark.runtime.place() != Place::Worker
+            && benchmark.refusal().is_none()
+            && settings
+                .pace
+                .goes_on(benchmark, FEWEST_SAMPLES as u32 - 1, Duration::ZERO);
         if let Some(name) = settings.required_baseline.as_ref().filter(|_| surely_runs) {
             ensure!(
                 has_baseline(benchmark, home, name),

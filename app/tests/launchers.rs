@@ -133,6 +133,33 @@ fn gramine_sgx_is_signed_with_the_options_that_it_records() {
 }
 
 #[test]
+fn a_library_os_has_room_for_a_users_code_and_gramine_mounts_its_input() {
+    let scratch = Scratch::new(&ASSETS).unwrap();
+    fs::write(scratch.path().join("guest-folders"), "/a \"{{b}}\n").unwrap();
+    let mut options = Options::default();
+    (options.room.heap_bytes, options.room.stack_bytes) = (1 << 30, 64 << 20);
+    let tool = |name| mock(&scratch, name, "");
+    let gramine = Gramine::new(
+        tool("loader"),
+        tool("manifest"),
+        Some(tool("sign")),
+        &options,
+    );
+    gramine.package(&scratch).unwrap();
+    let template = scratch.path().join("gramine-sgx/worker.manifest.template");
+    let template = fs::read_to_string(template).unwrap();
+    for line in [
+        r#"sgx.enclave_size = "2048M""#,
+        r#"sys.stack.size = "65536K""#,
+        r#"sgx.allowed_files = ["file:/a \"\u007B\u007Bb}}/"]"#,
+    ] {
+        assert!(template.lines().any(|found| found == line), "{template}");
+    }
+    let occlum = Occlum::new("".into(), Hardware, &options);
+    assert_eq!(occlum.refusal(&holding(1 << 30)), None);
+}
+
+#[test]
 fn occlum_with_edmm_starts_small_and_has_an_instance_for_each_worker() {
     let scratch = Scratch::new(&ASSETS).unwrap();
     let options = Options {

@@ -20,6 +20,8 @@ type Detail = Rc<dyn Fn(&mut Measurement, &Benchmark)>;
 pub struct Case {
     pub name: Name,
     pub trial: Trial,
+    /// Whether a quick run gives it only as many rounds as an interval needs.
+    pub is_costly: bool,
     pub(crate) role: Role,
     pub(crate) pairing: Pairing,
     pub(crate) obstacle: Option<Obstacle>,
@@ -99,6 +101,7 @@ impl Case {
                 size: None,
             },
             trial: Trial::new(work.into()),
+            is_costly: false,
             role: Role::Work,
             pairing: Pairing::default(),
             obstacle: None,
@@ -180,6 +183,12 @@ impl Case {
     /// Plans the rounds and their time limits from a try that has already been made.
     pub fn takes(&mut self, lengths: Lengths) -> &mut Self {
         self.trial.lengths = Some(lengths);
+        self
+    }
+
+    /// Says that each round of it takes long, whatever the measuring time.
+    pub fn costly_if(&mut self, condition: bool) -> &mut Self {
+        self.is_costly = condition;
         self
     }
 

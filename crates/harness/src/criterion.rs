@@ -236,3 +236,29 @@ impl Measurement for Nanoseconds {
         WallTime.formatter()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_would_share_a_folder_or_leave_it_are_told_apart() {
+        assert_eq!(group_name("parse/größe 1"), "parse/größe 1");
+        let long = "é".repeat(40);
+        let names = [
+            "..",
+            "report",
+            "a<b",
+            "a>b",
+            &(long.clone() + "1"),
+            &(long + "2"),
+        ]
+        .map(group_name);
+        let checksums: std::collections::HashSet<_> = names
+            .iter()
+            .map(|name| name.rsplit_once('~').unwrap().1)
+            .collect();
+        assert_eq!(checksums.len(), names.len());
+        assert!(names.iter().all(|name| name.len() <= FOLDER_BYTES));
+    }
+}

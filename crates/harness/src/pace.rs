@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::benchmark::Benchmark;
+use crate::results::Row;
 use crate::stats::FEWEST_RATIOS;
 use crate::trial::LONG;
 
@@ -16,7 +17,7 @@ const OVERHEAD: Duration = Duration::from_millis(5);
 pub struct Pace {
     pub quick: bool,
     pub rounds: u32,
-    /// A benchmark that has taken this long, and has enough rounds for an interval, gets no more.
+    /// With one, a benchmark that is costly or has taken this long stops once it has an interval.
     pub budget: Option<Duration>,
     pub warm_up: Duration,
     pub measuring: Duration,
@@ -67,17 +68,20 @@ impl Pace {
     }
 
     /// Whether a benchmark gets another round, after so many that took so long.
-    pub(crate) fn goes_on(&self, rounds: u32, spent: Duration) -> bool {
-        let over_budget = self.budget.is_some_and(|budget| spent > budget);
-        rounds < self.rounds && !(over_budget && rounds as usize >= FEWEST_RATIOS)
+    pub fn goes_on(&self, benchmark: &Benchmark, rounds: u32, spent: Duration) -> bool {
+        let is_over = |budget| spent > budget || benchmark.case.is_costly;
+        rounds < self.rounds
+            && !(self.budget.is_some_and(is_over) && rounds as usize >= FEWEST_RATIOS)
     }
 
     /// How many more it gets if each has this length.
-    pub(crate) fn rounds_left(&self, rounds: u32, spent: Duration, length: Duration) -> u32 {
+    pub(crate) fn rounds_left(&self, row: &Row, length: Duration) -> u32 {
+        let done = row.samples.len() as u32;
         if self.budget.is_none() {
-            return self.rounds - rounds;
+            return self.rounds - done;
         }
-        let goes_on = |more: &u32| self.goes_on(rounds + more, spent + length * *more);
+        let goes_on =
+            |more: &u32| self.goes_on(&row.benchmark, done + more, row.spent + length * *more);
         (0..).take_while(goes_on).count() as u32
     }
 }

@@ -10,6 +10,9 @@ pub(crate) const SLOW: Duration = Duration::from_millis(15);
 /// Work of which one unit takes this long is run as seldom as possible.
 pub(crate) const LONG: Duration = Duration::from_millis(100);
 
+/// Every instance has room for this much.
+const SMALL_BYTES: u64 = 64 << 10;
+
 /// How operations are grouped into the units of which a block is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
@@ -102,6 +105,16 @@ impl Trial {
     /// Whether the ECALLs belong to the harness, which encloses a block of operations in each.
     pub(crate) fn is_enclosed(&self) -> bool {
         !self.work.is_one_ecall() && !matches!(self.shape, Shape::Calls { .. } | Shape::Threads)
+    }
+
+    /// Whether any instance will do for it.
+    pub(crate) fn is_small(&self) -> bool {
+        let plain = Needs {
+            capabilities: self.needs.capabilities,
+            heap: self.needs.heap,
+            ..Needs::default()
+        };
+        self.needs == plain && self.needs.bytes() <= SMALL_BYTES && !self.starts_afresh()
     }
 
     /// Whether each block repeats the set-up or the warm-up, so that the first is like any other.

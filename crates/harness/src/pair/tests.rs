@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 
-use sgx_bench_record::RuntimeInfo;
+use sgx_bench_record::{RuntimeInfo, Status};
 use sgx_bench_runtimes::{Job, Needs, Work};
 use sgx_bench_workloads::{Answer, Task};
 
@@ -250,6 +250,32 @@ impl Executor for FakeRounds {
 
     fn end_round(&mut self) {
         self.round += 1;
+    }
+}
+
+#[test]
+fn a_variant_that_shares_its_baseline_adds_no_round_and_a_stopped_side_leaves_the_other() {
+    let benchmark = |case: &Case, name, baseline| {
+        Benchmark::new(Rc::new(case.clone()), Rc::new(fake(name, 0.0)), baseline)
+    };
+    let (mut variant, mut stopped) = (case(), case());
+    variant.name.variant = Some("each");
+    stopped.stop(None, Status::Skipped, "it needs threads");
+    let baseline = benchmark(&case(), "B", None);
+    let paired = |case| benchmark(case, "A", Some(baseline.clone()));
+    let plain = case();
+    for (others, asked) in [
+        (
+            vec![paired(&plain), paired(&variant)],
+            &["work/A", "work/each/A"][..],
+        ),
+        (vec![paired(&stopped)], &["work/B"]),
+    ] {
+        let mut rounds = Rounds::new([vec![baseline.clone()], others].concat(), Pace::new(true));
+        let mut executor = FakeRounds::default();
+        rounds.round(&mut executor, &mut |_| ()).unwrap();
+        assert_eq!(executor.asked, asked);
+        assert_eq!(rounds.results()[0].times.rounds.len(), 1);
     }
 }
 

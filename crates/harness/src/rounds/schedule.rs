@@ -93,17 +93,14 @@ impl Rounds {
     }
 
     fn takes_part(&self, row: &Row) -> bool {
-        row.stopped.is_none() && self.pace.goes_on(self.finished, row.spent)
+        row.stopped.is_none() && self.pace.goes_on(&row.benchmark, self.finished, row.spent)
     }
 
     fn show_progress(&mut self, index: usize) {
         let (mut left, mut probed) = (Duration::ZERO, 0);
         for (row, &length) in self.rows.iter().zip(&self.lengths) {
             if self.takes_part(row) {
-                left += length
-                    * self
-                        .pace
-                        .rounds_left(row.samples.len() as u32, row.spent, length);
+                left += length * self.pace.rounds_left(row, length);
                 probed += usize::from(row.benchmark.case.trial.lengths.is_some());
             }
         }

@@ -11,12 +11,13 @@ use nix::unistd::{Pid, dup2_stdin, dup2_stdout};
 use sgx_bench_machine::available_memory_bytes;
 use sgx_bench_process::{cpus, status};
 use sgx_bench_runtimes::channel::MARKER;
-use sgx_bench_runtimes::{Assets, Needs, Place, Runtime, Runtimes, Scratch};
+use sgx_bench_runtimes::{Assets, Instance, Needs, Place, Runtime, Runtimes, Scratch};
 use sgx_bench_text::units;
 
 use super::protocol::{Action, FOLDER, Memory, Reply, Report, Request, Stage};
 use crate::pair::{Instances, Pair};
 use crate::profile;
+use crate::trial::Trial;
 
 /// Whether a run has started this process to measure a round. It must then call [`serve`].
 pub fn is_this_process() -> bool {
@@ -46,6 +47,8 @@ pub fn serve(assets: &'static Assets) -> Result<()> {
 struct Server {
     /// By the id of their benchmark.
     kept: HashMap<String, Instances>,
+    /// The enclave of the latest benchmarks, while they need nothing special of it.
+    shared: Option<Rc<dyn Instance>>,
     runtimes: Runtimes,
     /// The names of the runtimes that have been started.
     started: HashSet<String>,
@@ -57,6 +60,7 @@ impl Server {
         let folder = std::env::var_os(FOLDER).context("this process is not a round's")?;
         Ok(Self {
             kept: HashMap::new(),
+            shared: None,
             runtimes: Runtimes::choose(&stage.runtimes, Scratch::shared(assets, folder.as_ref()))?,
             started: HashSet::new(),
         })
@@ -71,6 +75,24 @@ impl Server {
             runtime.start()?;
         }
         Ok(runtime.clone())
+    }
+
+    /// Creating an enclave takes about as long as measuring in it, so small benchmarks share one, as their
+    /// baselines share this process. It makes way for any other.
+    fn shared_enclaves(&mut self, sides: &[(Rc<dyn Runtime>, Trial)]) -> Result<Instances> {
+        let (mut instances, mut shared) = (Instances::new(), self.shared.take());
+        for (runtime, trial) in sides {
+            if !trial.is_small() {
+                return Ok(instances);
+            } else if runtime.place() == Place::Enclave {
+                runtime.stage(&trial.needs)?;
+                let open = || runtime.open(&trial.needs).map(Rc::from);
+                shared = Some(shared.map_or_else(open, Ok)?);
+                instances.extend(shared.clone());
+            }
+        }
+        self.shared = shared;
+        Ok(instances)
     }
 
     fn handle(&mut self, request: Request) -> Result<Reply> {
@@ -94,7 +116,10 @@ impl Server {
             return Ok(Reply::Skipped(reason));
         }
 
-        let mut instances = self.kept.remove(&id).unwrap_or_default();
+        let mut instances = match action {
+            Action::Measure(_) => self.shared_enclaves(&sides)?,
+            _ => self.kept.remove(&id).unwrap_or_default(),
+        };
         let programs = self.runtimes.scratch.path();
         let mut open = || Pair::new(&sides, programs, &mut instances);
         let mut report = Report::default();

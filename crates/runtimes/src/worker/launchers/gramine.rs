@@ -84,8 +84,9 @@ impl Gramine {
     }
 
     /// Its paths are relative, so that the scratch folder's name needs no quoting. Every file is
-    /// trusted, and so hashed when it is opened, as a deployment's code must be.
-    fn template(&self) -> Result<String> {
+    /// trusted, and so hashed when it is opened, as a deployment's code must be. `readable` has the folders
+    /// of a user's input files, one a line, which are only allowed.
+    fn template(&self, readable: &str) -> Result<String> {
         // The minimal program has no environment, and so looks only where its C library does by
         // default. That depends on how the library was built.
         let libraries = "{{ gramine.runtimedir() }}";
@@ -95,17 +96,28 @@ impl Gramine {
                  {{ path = \"{folder}/{UNWINDER}\", uri = \"file:app/{UNWINDER}\" }},\n"
             )
         });
+        // A brace would start a command of the template's language.
+        let quoted = |text: String| json!(text).to_string().replace('{', "\\u007B");
+        let (mut inputs, mut allowed) = (String::new(), Vec::new());
+        for folder in readable.lines().filter(|folder| *folder != "/") {
+            let uri = quoted(format!("file:{folder}/"));
+            inputs += &format!("  {{ path = {}, uri = {uri} }},\n", quoted(folder.into()));
+            allowed.push(uri);
+        }
         let mut template = format!(
-            "libos.entrypoint = \"/app/{WORKER}\"\n\
-             loader.argv = [\"/app/{WORKER}\", \"/app\"]\n\
+            "libos.entrypoint = \"/sgx-bench/{WORKER}\"\n\
+             loader.argv = [\"/sgx-bench/{WORKER}\", \"/sgx-bench\"]\n\
              loader.log_level = \"error\"\n\
              loader.env.LD_LIBRARY_PATH = \"/lib\"\n\
              sys.stack.size = \"{}K\"\n\
-             fs.mounts = [\n  {{ path = \"/app\", uri = \"file:app\" }},\n{}]\n\
+             fs.mounts = [\n{inputs}  {{ path = \"/sgx-bench\", uri = \"file:app\" }},\n{}]\n\
              sgx.trusted_files = [\"file:app/\", \"file:{libraries}/\"]\n",
             self.stack_bytes >> 10,
             mounts.concat()
         );
+        if !allowed.is_empty() {
+            template += &format!("sgx.allowed_files = [{}]\n", allowed.join(", "));
+        }
         if self.signer.is_some() {
             template += &format!(
                 "sgx.enclave_size = \"{}M\"\n\
@@ -139,7 +151,9 @@ impl Launcher for Gramine {
         if !packaged {
             library_os::copy_programs(&bare::write_worker(scratch)?, &folder.join("app"))?;
             fs::copy(loaded_unwinder()?, folder.join("app").join(UNWINDER))?;
-            fs::write(folder.join("worker.manifest.template"), self.template()?)?;
+            let readable = fs::read_to_string(scratch.path().join("guest-folders"));
+            let template = self.template(&readable.unwrap_or_default())?;
+            fs::write(folder.join("worker.manifest.template"), template)?;
             let mut generate = Command::new(&self.manifest_tool);
             generate.args(["worker.manifest.template", "worker.manifest"]);
             tool::run(generate.current_dir(&folder), tool::BUILD_LIMIT)?;
