@@ -11,8 +11,7 @@ pub fn benchmarks(suite: &mut Suite) {
     group.store_bypass().check(counts);
     group.note(
         "Only SGX hardware disables speculative store bypass, so a simulator's ratio shows no \
-         penalty. The record's store_bypass_ratio says what native code loses without the \
-         bypass.",
+         penalty. The estimate includes it.",
     );
     group.bench_function("plain", Loop::Plain);
     group.bench_function("unrolled", Loop::Unrolled);

@@ -144,11 +144,7 @@ fn the_baseline_and_the_control_are_recorded_when_the_filter_leaves_them_out() {
         record["machine"]["allowed_cpus"],
         serde_json::json!([a_cpu()])
     );
-    assert!(
-        !ran.out
-            .lines()
-            .any(|line| line.starts_with("control_noise"))
-    );
+    assert!(ran.out.contains(&id), "{}", ran.out);
 }
 
 #[test]

@@ -56,5 +56,5 @@ fn the_histogram_has_a_store_bypass_ratio_or_the_record_says_why_not() {
         let found = result(&record, &format!("store_bypass/{variant}/{ENCLAVE}"));
         assert_eq!(found["store_bypass_ratio"].is_f64(), measured, "{found}");
     }
-    assert_eq!(out.contains("a native histogram takes"), measured, "{out}");
+    assert_eq!(out.contains("That alone makes"), measured, "{out}");
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use sgx_bench_process::interrupt;
 
 use crate::subject::Subject;
-use crate::trial::{LONG, Shape};
+use crate::trial::{LONG, SLOW, Shape};
 
 /// A worker's block lasts this many round trips of its channel, which is then under 1% of it.
 const CHANNEL_ROUND_TRIPS: u32 = 150;
@@ -14,6 +14,7 @@ const CHANNEL_ROUND_TRIPS: u32 = 150;
 const ENCLOSED: Duration = Duration::from_millis(1);
 /// With the untimed work in it, a block takes at most this many times as long as it should be timed.
 const MOST_STRETCH: u32 = 8;
+const MOST_TRIES: u32 = 6;
 /// In a block that is timed for less, the clock and the call that starts it can show.
 const SHORT: Duration = Duration::from_micros(20);
 
@@ -52,21 +53,26 @@ impl Size {
             }
             return Ok(Self { unit, ..Self::ONE });
         }
-        let longest = length.max(ENCLOSED) * MOST_STRETCH;
+        // Only a job has untimed work that grows with its operations.
+        let longest = match subject.trial.shape {
+            Shape::Loop | Shape::Calls { .. } => length.max(ENCLOSED) * MOST_STRETCH,
+            _ => Duration::MAX,
+        };
         let mut units = 1;
         loop {
             // A try may be preempted, so a short one is believed at once, and a long one is repeated.
             let (mut timed, mut wall, mut share) = (Duration::MAX, Duration::MAX, 0.0);
-            for attempt in 0..3 {
+            for attempt in 1..=MOST_TRIES {
                 interrupt::check()?;
                 let start = now();
-                timed = timed.min(subject.block(units)?.elapsed);
-                wall = wall.min(now() - start);
+                let block = subject.block(units)?;
+                (timed, wall) = (timed.min(block.elapsed), wall.min(now() - start));
                 share = f64::max(
                     timed.div_duration_f64(length),
                     wall.div_duration_f64(longest),
                 );
-                if share < 0.25 || (attempt > 0 && wall > length.max(ENCLOSED)) {
+                let enough = if wall > SLOW { 2 } else { 3 };
+                if share < 0.25 || (attempt >= enough && (!block.disturbed || wall > LONG)) {
                     break;
                 }
             }

@@ -131,8 +131,15 @@ impl Pair {
             // The units of a block share one call only where they share an instance.
             side.subject.instance.is_none() || block_ns >= length.as_nanos() as f64
         };
-        let counts = taken >= SLOW && self.sides.iter().enumerate().all(fills_block);
-        Ok(counts.then_some(taken))
+        if taken < SLOW
+            || self.timings.preempted()
+            || !self.sides.iter().enumerate().all(fills_block)
+        {
+            return Ok(None);
+        }
+        let unit = taken / self.sides.len() as u32;
+        self.sides.iter_mut().for_each(|side| side.size.unit = unit);
+        Ok(Some(taken))
     }
 
     /// Sizes the blocks, and goes on running blocks that do not count until that time has passed.
@@ -200,17 +207,18 @@ impl Pair {
         Ok(())
     }
 
-    /// Runs ABBA groups for that long. While too few are undisturbed, it takes up to three times as long.
+    /// Runs ABBA groups for about that long.
     pub(crate) fn run_for(&mut self, time: Duration) -> Result<()> {
+        let slow = self
+            .sides
+            .iter()
+            .map(|side| side.size.unit)
+            .sum::<Duration>()
+            >= SLOW;
         let start = (self.now)();
         loop {
             self.step()?;
-            let limit = if self.timings.wants_more() {
-                3 * time
-            } else {
-                time
-            };
-            if self.timings.may_end((self.now)() - start, limit) {
+            if self.timings.may_end((self.now)() - start, time, slow) {
                 return Ok(());
             }
         }
@@ -242,8 +250,9 @@ impl Pair {
         if time.is_zero() || side.subject.runtime.place() != Place::Native {
             return Ok(None);
         }
+        let slow = 2 * side.size.unit >= SLOW;
         let block = || side.subject.block(side.size.units);
-        blame(index, store_bypass::ratio(time, block))
+        blame(index, store_bypass::ratio(time, slow, block))
     }
 
     /// Collects the answers. There are no figures unless each side did as many operations as it was asked to.

@@ -48,6 +48,7 @@ pub fn obstacle() -> Option<String> {
 /// The time of a block without the bypass over its time with it, from ABBA groups.
 pub(crate) fn ratio(
     time: Duration,
+    slow: bool,
     mut block: impl FnMut() -> Result<Block>,
 ) -> Result<Option<f64>> {
     if obstacle().is_some() {
@@ -74,8 +75,9 @@ pub(crate) fn ratio(
             step.disturbed[side] = block.disturbed;
         }
         timings.push(step);
-        if timings.may_end(start.elapsed(), time) {
-            return Ok(timings.ratio());
+        if timings.may_end(start.elapsed(), time, slow) {
+            // Slow work is seldom left wholly undisturbed, and loses only a small share.
+            return Ok(timings.ratio().filter(|_| slow || !timings.preempted()));
         }
     }
 }
@@ -113,11 +115,11 @@ mod tests {
             })
         };
         if obstacle().is_none() {
-            assert_eq!(ratio(Duration::ZERO, block).unwrap(), Some(3.0));
+            assert_eq!(ratio(Duration::ZERO, false, block).unwrap(), Some(3.0));
             assert!(!is_disabled());
             control(libc::PR_SET_SPECULATION_CTRL, PR_SPEC_DISABLE).unwrap();
             assert!(obstacle().unwrap().contains("already disabled"));
         }
-        assert_eq!(ratio(Duration::ZERO, block).unwrap(), None);
+        assert_eq!(ratio(Duration::ZERO, false, block).unwrap(), None);
     }
 }

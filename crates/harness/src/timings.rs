@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::stats;
-use crate::trial::SLOW;
 
 /// While there are fewer undisturbed groups, and some disturbed ones, measuring goes on for longer.
 const WANTED_GROUPS: usize = 3;
+/// How long measuring goes on while a side has no undisturbed block. It outlasts a few time slices.
+const PATIENCE: Duration = Duration::from_millis(80);
 
 /// A block of the benchmark and one of its baseline, per operation. Without a baseline its time is 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,12 +43,18 @@ impl Timings {
         self.steps.len().is_multiple_of(2)
     }
 
-    /// Whether that time has passed, and a group is whole. Half of one will do where it is slow.
-    pub fn may_end(&self, elapsed: Duration, time: Duration) -> bool {
-        elapsed >= time && (self.between_groups() || elapsed / self.steps() as u32 >= SLOW)
+    /// Whether that time has passed, and a group is whole. Half of one will do for slow work. While too few
+    /// groups are undisturbed, it takes longer.
+    pub fn may_end(&self, elapsed: Duration, time: Duration, slow: bool) -> bool {
+        let limit = match self.wants_more() {
+            _ if self.preempted() => PATIENCE.max(3 * time),
+            true => 3 * time,
+            false => time,
+        };
+        elapsed >= limit && (self.between_groups() || slow)
     }
 
-    pub fn wants_more(&self) -> bool {
+    fn wants_more(&self) -> bool {
         self.undisturbed < WANTED_GROUPS.min(self.steps.len() / 2)
     }
 
@@ -141,6 +148,18 @@ mod tests {
     fn where_every_group_is_disturbed_the_undisturbed_blocks_give_the_ratio() {
         let found = timings(8, |step| ([[11.0, 50.0][step % 2], 10.0], step % 2 == 1));
         assert_eq!((found.ratio(), found.preempted()), (Some(1.1), false));
+    }
+
+    #[test]
+    fn a_preempted_step_does_not_end_measuring_as_slow_work_does() {
+        let millis = Duration::from_millis;
+        let ends = |disturbed, slow| {
+            timings(1, |_| ([1.0; 2], disturbed)).may_end(millis(30), millis(8), slow)
+        };
+        assert_eq!(
+            [ends(false, true), ends(true, true), ends(false, false)],
+            [true, false, false]
+        );
     }
 
     #[test]
