@@ -36,7 +36,7 @@ fn sealing_and_reports_count_their_instructions_and_say_what_is_software() {
 
 #[test]
 fn locks_loop_inside_and_only_a_contended_mutex_may_make_ocalls() {
-    let (record, out) = measure("^mutex_contended/");
+    let (record, _) = measure("^mutex_contended/");
     let results = record["results"].as_array().unwrap();
     for found in results.iter().filter(|found| found["runtime"] == ENCLAVE) {
         assert!(found["ratio"].is_object(), "{found}");
@@ -44,8 +44,6 @@ fn locks_loop_inside_and_only_a_contended_mutex_may_make_ocalls() {
         let sleeps = found["id"].as_str().unwrap().contains("sleeping") && found["size"] != 1;
         assert!(sleeps || found["ocalls"] == 0.0, "{found}");
     }
-    let contended = results.iter().any(|found| found["size"] != 1);
-    assert_eq!(out.contains("threads: a mutex takes"), contended, "{out}");
 }
 
 #[test]

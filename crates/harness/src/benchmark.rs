@@ -8,7 +8,7 @@ use sgx_bench_record::{Measurement, Role, Status};
 use sgx_bench_runtimes::{Place, Runtime, Runtimes};
 use sgx_bench_workloads::Answer;
 
-use crate::case::{Baseline, Case, Only};
+use crate::case::{Baseline, Case, Obstacle, Only};
 use crate::results;
 use crate::sample::Sample;
 
@@ -32,9 +32,9 @@ impl Benchmark {
     }
 
     /// Each case in every runtime that it applies to, after its baseline.
-    pub(crate) fn of_cases(cases: Vec<Case>, runtimes: &Runtimes) -> Result<Vec<Self>> {
+    pub(crate) fn of_cases(cases: &[Case], runtimes: &Runtimes) -> Result<Vec<Self>> {
         let (mut all, mut index_of) = (Vec::<Self>::new(), HashMap::new());
-        for case in cases.into_iter().map(Rc::new) {
+        for case in cases.iter().cloned().map(Rc::new) {
             for runtime in runtimes.all.iter().filter(|one| applies(&case, &***one)) {
                 let earlier = |variant| {
                     let baseline = runtimes.baseline_of(&**runtime)?.name();
@@ -94,11 +94,9 @@ impl Benchmark {
 
     /// The status and the reason that its family has given it in place of rounds.
     pub(crate) fn obstacle(&self) -> Option<(Status, String)> {
-        let obstacle = self.case.obstacle.as_ref()?;
-        let holds = obstacle
-            .place
-            .is_none_or(|place| place == self.runtime.place());
-        holds.then(|| (obstacle.status, obstacle.reason.clone()))
+        let holds = |one: &&Obstacle| one.place.is_none_or(|place| place == self.runtime.place());
+        let obstacle = self.case.obstacles.iter().find(holds)?;
+        Some((obstacle.status, obstacle.reason.clone()))
     }
 
     /// Why it is skipped, if it is. A known failure is reported as one, whatever else stands in the way.

@@ -24,7 +24,7 @@ pub struct Case {
     pub is_costly: bool,
     pub(crate) role: Role,
     pub(crate) pairing: Pairing,
-    pub(crate) obstacle: Option<Obstacle>,
+    pub(crate) obstacles: Vec<Obstacle>,
     pub(crate) check: Option<Check>,
     pub(crate) details: Vec<Detail>,
 }
@@ -104,7 +104,7 @@ impl Case {
             is_costly: false,
             role: Role::Work,
             pairing: Pairing::default(),
-            obstacle: None,
+            obstacles: Vec::new(),
             check: None,
             details: Vec::new(),
         }
@@ -252,7 +252,7 @@ impl Case {
 
     /// Gives it this status in place of rounds, in one place or in all.
     pub fn stop(&mut self, place: Option<Place>, status: Status, reason: &str) -> &mut Self {
-        self.obstacle = Some(Obstacle {
+        self.obstacles.push(Obstacle {
             status,
             reason: reason.into(),
             place,

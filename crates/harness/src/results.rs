@@ -153,6 +153,7 @@ impl Row {
             median_ns: sample.own.median_ns,
             ratio: sample.ratio,
         };
+        let counted = self.counted();
         Measurement {
             status: Status::Ok,
             times: Times {
@@ -163,7 +164,7 @@ impl Row {
                 store_bypass_ratio: stats::median(&each(samples, |sample| {
                     sample.store_bypass_ratio
                 })),
-                ..Times::default()
+                ..counted.times
             },
             pairing: Pairing {
                 twin: self
@@ -176,7 +177,7 @@ impl Row {
                 versus: self.versus().filter(|_| self.versus_failure.is_none()),
             },
             notes: self.notes(),
-            ..self.counted()
+            ..counted
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sgx_bench_process::cpus;
-use sgx_bench_runtimes::{Assets, Choice, Runtimes, Scratch};
+use sgx_bench_runtimes::{Assets, Choice, Place, Runtimes, Scratch};
 
 use crate::benchmark::Benchmark;
 use crate::filter::Filter;
@@ -69,10 +69,16 @@ impl<'a> Stage<'a> {
     pub fn select(&self, filter: &Filter, declare: impl FnOnce(&mut Suite)) -> Result<Selection> {
         let mut suite = Suite::new(self.sweeps.clone());
         declare(&mut suite);
+        // A library OS is packaged for what the chosen benchmarks need.
+        let all = Benchmark::of_cases(&suite.cases, &self.runtimes)?;
+        let wanted = filter.apply(&all, &self.scope.family)?;
+        let in_workers = wanted
+            .iter()
+            .filter(|one| one.runtime.place() == Place::Worker);
         let runtimes = self
             .runtimes
-            .with_room_for(suite.cases.iter().map(|case| &case.trial.needs))?;
-        let all = Benchmark::of_cases(suite.cases, &runtimes)?;
+            .with_room_for(in_workers.map(|one| &one.case.trial.needs))?;
+        let all = Benchmark::of_cases(&suite.cases, &runtimes)?;
         let chosen = filter.apply(&all, &self.scope.family)?;
         let is_chosen = |family| chosen.iter().any(|one| one.case.name.family == family);
         let warnings = suite

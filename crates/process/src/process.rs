@@ -4,8 +4,6 @@ use std::fs;
 
 use nix::unistd::Pid;
 
-pub use crate::child::Owned;
-
 fn numbered(folder: &str) -> Vec<Pid> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries

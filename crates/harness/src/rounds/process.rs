@@ -17,7 +17,7 @@ const PEER: Peer = Peer {
     limit_option: "--timeout",
 };
 /// Hardware takes tens of microseconds to add a page to an enclave, and as long to page it back in.
-const LIMIT_FOR_A_PAGE: Duration = Duration::from_micros(200);
+const LIMIT_FOR_A_PAGE: Duration = Duration::from_micros(100);
 
 /// Carries out the requests of a round.
 pub trait Executor {
@@ -70,7 +70,10 @@ impl<'a> RoundProcess<'a> {
 
 /// The time that does not count against the limit: what the request may need if nothing hangs.
 fn allowance(sides: &[&Benchmark], action: Action) -> Duration {
-    let pages = sides[0].case.trial.needs.bytes() / PAGE_BYTES as u64;
+    let needs = &sides[0].case.trial.needs;
+    // The limits of a user's code mean nothing natively.
+    let counts = needs.linked.is_none() || !sides[0].runtime.is_baseline();
+    let pages = needs.bytes() / PAGE_BYTES as u64 * u64::from(counts);
     let memory = LIMIT_FOR_A_PAGE.saturating_mul(pages.try_into().unwrap_or(u32::MAX));
     let allowance = action
         .plan()

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use sgx_bench_guest::native::FOLDERS_FILE;
 use sgx_bench_link::signing_key;
 use sgx_bench_machine::debug_launch;
 use sgx_bench_outside::programs::WORKER;
@@ -151,7 +152,7 @@ impl Launcher for Gramine {
         if !packaged {
             library_os::copy_programs(&bare::write_worker(scratch)?, &folder.join("app"))?;
             fs::copy(loaded_unwinder()?, folder.join("app").join(UNWINDER))?;
-            let readable = fs::read_to_string(scratch.path().join("guest-folders"));
+            let readable = fs::read_to_string(scratch.path().join(FOLDERS_FILE));
             let template = self.template(&readable.unwrap_or_default())?;
             fs::write(folder.join("worker.manifest.template"), template)?;
             let mut generate = Command::new(&self.manifest_tool);
