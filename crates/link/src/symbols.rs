@@ -24,7 +24,9 @@ impl Symbols {
             .args(["--portability", "--extern-only", "--target=elf64-x86-64"])
             .arg(archive))?;
         let mut symbols = Self::default();
-        for line in listing.lines().filter(|line| !line.ends_with(':')) {
+        // A colon follows a member's name, and nm's own in a warning.
+        let is_symbol = |line: &&str| !line.ends_with(':') && !line.starts_with("nm:");
+        for line in listing.lines().filter(is_symbol) {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 [name, "U", ..] => symbols.required.insert(name.into()),
                 [name, "w" | "v", ..] => symbols.imported.insert(name.into()),

@@ -1,7 +1,7 @@
 //! The key that signs: the user's, or one that is generated.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -41,11 +41,10 @@ fn checked_key(path: &Path) -> Result<PathBuf> {
 fn generated_key(folder: &Path) -> Result<PathBuf> {
     let path = folder.join("signing-key.pem");
     if !path.is_file() {
-        let key = run(Command::new("openssl").args(["genrsa", "-3", "3072"]))
-            .with_context(|| format!("cannot generate a signing key ({REMEDY})"))?;
         // Created with mode 0600, and named only when it is complete.
-        let mut draft = NamedTempFile::new_in(folder)?;
-        draft.write_all(key.as_bytes())?;
+        let (draft, mut command) = (NamedTempFile::new_in(folder)?, Command::new("openssl"));
+        command.args(["genrsa", "-3", "-out"]).arg(draft.path());
+        run(command.arg("3072")).context(format!("cannot generate a signing key ({REMEDY})"))?;
         draft.persist(&path)?;
     }
     Ok(path)
