@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sgx_bench_text::{atomic, plain, read_text, units};
 
-use crate::{FORMAT, Record, migration};
+use crate::{FORMAT, Measurement, Record, migration};
 
 /// The largest file that is read as a record.
 const LIMIT_BYTES: u64 = 16 << 20;
@@ -66,7 +66,7 @@ impl Record {
             stored.get("results").is_some(),
             "not a record: it has no \"results\""
         );
-        let mut record = Record::deserialize(&stored).map_err(explain)?;
+        let mut record = Record::deserialize(&stored).map_err(|error| locate(error, &stored))?;
         record.check().context("not a valid record")?;
         migration::migrate(&mut record, &stored);
         Ok(record)
@@ -87,11 +87,19 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
+/// Names the result that is at fault, if one is.
+fn locate(error: serde_json::Error, stored: &Value) -> anyhow::Error {
+    let mut results = stored["results"].as_array().into_iter().flatten();
+    match results.find_map(|result| Some((&result["id"], Measurement::deserialize(result).err()?)))
+    {
+        Some((id, error)) => anyhow!("not a valid record: the result {id}: {error}"),
+        None => anyhow!("not a valid record: {error}"),
+    }
+}
+
 fn explain(error: serde_json::Error) -> anyhow::Error {
     if error.is_eof() {
         anyhow!("truncated: it ends early, at line {}", error.line())
-    } else if error.is_data() {
-        anyhow!("not a valid record: {error}")
     } else {
         anyhow!("damaged or truncated: it is not valid JSON: {error}")
     }

@@ -100,11 +100,11 @@ impl Record {
     pub fn baseline(&self, result: &Measurement) -> Option<&Measurement> {
         let is_same_work = |other: &&Measurement| {
             other.runtime.is_native()
-                && !result.runtime.is_native()
                 && (other.name(), other.sized()) == (result.name(), result.sized())
         };
         match &result.pairing.twin {
             Some(id) => self.find(id),
+            None if result.runtime.is_native() => None,
             None => self.measured().find(is_same_work),
         }
     }

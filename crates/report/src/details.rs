@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sgx_bench_record::{Measurement, RuntimeKind, Status};
+use sgx_bench_record::{Measurement, Role, RuntimeKind, Status};
 use sgx_bench_text::group::grouped;
 use sgx_bench_text::terminal::shortened;
 
@@ -50,26 +50,15 @@ pub(crate) fn blocks(rows: &Rows, room: Room) -> Vec<Block> {
     let shown: Vec<&Row> = with_figure
         .filter(|row| room == Room::Page || !is_folded(row))
         .collect();
-    let families = shown.iter().map(|&row| {
-        (
-            (
-                &row.result.benchmark.family,
-                row.result.memory.emulated_epc_bytes,
-            ),
-            row,
-        )
-    });
+    let title =
+        |result: &Measurement| match (&result.benchmark.family, result.memory.emulated_epc_bytes) {
+            (name, Some(bytes)) => format!("{name}, emulated EPC of {}", units::bytes(bytes)),
+            (name, None) => name.clone(),
+        };
     let (mut blocks, mut footnotes) = (Vec::new(), Footnotes::default());
-    for ((name, epc_bytes), members) in grouped(families) {
-        let epc = epc_bytes.map(|bytes| format!(", emulated EPC of {}", units::bytes(bytes)));
-        let title = format!("{name}{}", epc.unwrap_or_default());
-        blocks.push(Block::Table(family(
-            rows,
-            &title,
-            &members,
-            room,
-            &mut footnotes,
-        )));
+    for (title, members) in grouped(shown.iter().map(|&row| (title(row.result), row))) {
+        let table = family(rows, &title, &members, room, &mut footnotes);
+        blocks.push(Block::Table(table));
     }
     blocks.extend(variants(rows).map(Block::Table));
     if !shown.is_empty() {
@@ -86,16 +75,10 @@ fn family(
     footnotes: &mut Footnotes,
 ) -> Table {
     let names = members.iter().map(|row| {
-        let saving = row.saving().map(|(_, sentence)| sentence);
-        footnotes.refer(
-            &name(rows, row, room),
-            row.notes
-                .iter()
-                .cloned()
-                .chain(row.gaps())
-                .chain(saving)
-                .chain(row.gramine_origin()),
-        )
+        let mut notes = [row.notes.clone(), row.gaps()].concat();
+        notes.extend(row.saving().map(|(_, sentence)| sentence));
+        notes.extend(row.gramine_origin());
+        footnotes.refer(&name(row, room), notes)
     });
     let mut table = Table::new(title, names);
     table.column("time", members, |row| row.time());
@@ -116,44 +99,38 @@ fn family(
         second(row).filter(|row| row.estimate.is_none())?.time()
     });
     let needed_columns = table.header.len();
-    table.column("rate", members, |row| {
-        let bytes = row.time_ns.and(units::bytes_per_second(row.result));
-        let bytes =
-            bytes.map(|rate| units::with_prefix(rate, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]));
-        let operations = row.time_ns.filter(|_| room == Room::Page);
-        bytes
-            .or(operations
-                .map(|ns| units::with_prefix(1e9 / ns, &["op/s", "kop/s", "Mop/s", "Gop/s"])))
-    });
+    table.column("rate", members, |row| rate(row, room));
     if room == Room::Terminal {
         table.narrow(NAME_WIDTH, needed_columns);
     }
     table
 }
 
+/// Bytes a second where the benchmark moves bytes. Otherwise a page has room for operations a second.
+fn rate(row: &Row, room: Room) -> Option<String> {
+    const BYTES: [&str; 5] = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"];
+    const OPERATIONS: [&str; 4] = ["op/s", "kop/s", "Mop/s", "Gop/s"];
+    let per_second = 1e9 / row.time_ns?;
+    match units::bytes_per_second(row.result) {
+        Some(bytes) => Some(units::with_prefix(bytes, &BYTES)),
+        None => (room == Room::Page).then(|| units::with_prefix(per_second, &OPERATIONS)),
+    }
+}
+
 /// The id, and the words that qualify its figures.
-fn name(rows: &Rows, row: &Row, room: Room) -> String {
+fn name(row: &Row, room: Room) -> String {
     let result = row.result;
-    let (name, mark) = match room {
-        Room::Page => (result.id.clone(), labels::mark(result)),
-        Room::Terminal => {
-            let interprets = result.runtime.kind == RuntimeKind::Interpreter;
-            (
-                units::readable_id(result),
-                interprets.then_some("interpreter"),
-            )
-        }
+    let name = match room {
+        Room::Page => result.id.clone(),
+        Room::Terminal => units::readable_id(result),
     };
-    let is_exception = result.times.best_ns.is_some()
-        && result.time_is_median()
-        && labels::statistic(rows.record) != "median";
+    // On a terminal, the heading and the family's title have the other marks.
+    let is_marked = room == Room::Page || result.runtime.kind == RuntimeKind::Interpreter;
+    let mark = labels::mark(result).filter(|_| is_marked);
+    let median = (result.role() == Role::RandomTime).then_some("median");
     let share = harness_share(row).map(|share| format!("harness {:.0}%", share * 100.0));
-    let words = row
-        .gramine_mark()
-        .or(mark)
-        .into_iter()
-        .chain(is_exception.then_some("median"));
-    let words: Vec<&str> = words.chain(share.as_deref()).collect();
+    let words = [row.gramine_mark().or(mark), median, share.as_deref()];
+    let words: Vec<&str> = words.into_iter().flatten().collect();
     if words.is_empty() {
         name
     } else {
@@ -163,13 +140,10 @@ fn name(rows: &Rows, row: &Row, room: Room) -> String {
 
 /// The share of a time that the harness's enclosing ECALL takes on slow hardware, if that is notable.
 fn harness_share(row: &Row) -> Option<f64> {
-    let (harness_ns, time_ns) = (
-        row.result.counts.enclosing_ecalls? * SLOW_ECALL_NS,
-        row.time_ns?,
-    );
+    let harness_ns = row.result.counts.enclosing_ecalls? * SLOW_ECALL_NS;
+    let share = (harness_ns / row.time_ns?).min(1.0);
     // A simulated time holds next to none of it, and an estimate none at all.
-    let is_held = row.result.runtime.is_hardware();
-    Some(harness_ns / time_ns.max(harness_ns)).filter(|share| is_held && *share >= NOTABLE_SHARE)
+    (row.result.runtime.is_hardware() && share >= NOTABLE_SHARE).then_some(share)
 }
 
 /// The transitions of an operation, such as `1 E 2 O`. It is `None` where they were not counted.
@@ -229,34 +203,23 @@ fn variants(rows: &Rows) -> impl Iterator<Item = Table> {
 }
 
 /// The ids that have `status`, by reason.
-pub(crate) fn reasons<'a>(rows: &Rows<'a>, status: Status) -> Vec<(&'a str, Vec<&'a Measurement>)> {
+pub(crate) fn reasons<'a>(rows: &Rows<'a>, status: Status) -> Vec<(&'a str, Vec<&'a str>)> {
     // A second answer that shares the fate of the first is not listed again.
-    let repeats = |result: &Measurement| {
+    let is_listed = |result: &&Measurement| {
         let first = result.benchmark.inside.as_ref().and_then(|id| rows.get(id));
-        first.is_some_and(|first| first.result.status == status)
+        result.status == status && first.is_none_or(|first| first.result.status != status)
     };
-    let results = rows
-        .record
-        .results
-        .iter()
-        .filter(|result| result.status == status && !repeats(result));
-
-    grouped(results.map(|result| (labels::reason(result), result)))
+    let results = rows.record.results.iter().filter(is_listed);
+    grouped(results.map(|result| (labels::reason(result), &*result.id)))
 }
 
 /// Everything that was skipped or failed, and why.
 pub(crate) fn unmeasured(rows: &Rows) -> Vec<Block> {
-    let lines = |status, word: &'static str| {
-        reasons(rows, status)
-            .into_iter()
-            .map(move |(reason, results)| {
-                let ids: Vec<&str> = results.iter().map(|result| &*result.id).collect();
-                format!("{word} {}: {reason}", ids.join(", "))
-            })
+    let lines = |status| {
+        let reasons = reasons(rows, status).into_iter();
+        reasons.map(|(reason, ids)| format!("{}: {reason}", ids.join(", ")))
     };
-    let failed = lines(Status::Failed, "FAILED").map(Block::Warning);
-    lines(Status::Skipped, "skipped")
-        .map(Block::Text)
-        .chain(failed)
-        .collect()
+    let skipped = lines(Status::Skipped).map(|line| Block::Text(format!("skipped {line}")));
+    let failed = lines(Status::Failed).map(|line| Block::Warning(format!("FAILED {line}")));
+    skipped.chain(failed).collect()
 }

@@ -3,7 +3,7 @@
 mod hardware;
 mod json;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use sgx_bench_estimate::{Estimate, Range};
@@ -13,7 +13,8 @@ use sgx_bench_text::group::grouped;
 use crate::document::{Block, Table, terminal};
 use crate::rows::usage::paired_native_ns;
 use crate::rows::{Footnotes, Row, Rows, figure, parts_in_words};
-use crate::units::{self, or_dash};
+use crate::{labels, units};
+use hardware::Origin;
 pub use hardware::Target;
 pub(crate) use hardware::{CALL_SPREAD, SPREAD};
 pub use json::estimate_json;
@@ -23,130 +24,97 @@ const FEWEST_SHARED: usize = 3;
 
 pub struct Estimates<'a> {
     pub rows: Rows<'a>,
-    /// What the target measured for the same benchmarks, without those that supplied a price.
-    measured_ns: HashMap<&'a str, f64>,
+    checks: Vec<Check<'a>>,
+}
+
+/// An estimate, and the time that the target measured for the same benchmark.
+struct Check<'a> {
+    id: &'a str,
+    estimate: Estimate,
+    measured_ns: f64,
+}
+
+impl Check<'_> {
+    fn is_within(&self) -> bool {
+        self.estimate.total_ns().contains(self.measured_ns)
+    }
+
+    fn verdict(&self) -> String {
+        let by = |factor: f64| units::significant(factor, 2);
+        match (self.estimate.total_ns(), self.measured_ns) {
+            _ if self.is_within() => "within".to_owned(),
+            (Range { low, .. }, ns) if ns < low => format!("{}× below", by(low / ns)),
+            (Range { high: 0.0, .. }, _) => "above".to_owned(),
+            (Range { high, .. }, ns) => format!("{}× above", by(ns / high)),
+        }
+    }
 }
 
 impl<'a> Estimates<'a> {
     pub fn new(record: &'a Record, target: Target) -> Self {
-        let Target {
-            mut profile,
-            origin,
-        } = target;
-        let mut measured_ns = HashMap::new();
-        if let Some(origin) = &origin {
-            profile.speed = speed(record, &origin.record);
-            let there: HashMap<_, _> = origin
-                .witnesses()
-                .map(|result| (benchmark(result), result))
-                .collect();
-            let found = |result: &'a Measurement| {
-                Some((&*result.id, there.get(&benchmark(result))?.time_ns()?))
-            };
-            measured_ns.extend(record.measured().filter_map(found));
-        }
-        Self {
-            rows: Rows::new(record, profile),
-            measured_ns,
-        }
-    }
-
-    /// Each estimate for which the target has a measurement.
-    fn checks(&self) -> Vec<(&str, &Estimate, f64)> {
-        let estimated = estimated(&self.rows).into_iter();
-        let checks = estimated.filter_map(|(row, estimate)| {
-            Some((
-                &*row.result.id,
-                estimate,
-                *self.measured_ns.get(&*row.result.id)?,
-            ))
-        });
-        checks.collect()
+        let (mut profile, origin) = (target.profile, target.origin.as_ref());
+        profile.speed = origin.and_then(|origin| speed(record, &origin.record));
+        let rows = Rows::new(record, profile);
+        // An enclave's estimate is checked against an enclave, and Gramine's against Gramine.
+        let key = |result| (benchmark(result), result.runtime.host);
+        let witnesses = origin.into_iter().flat_map(Origin::witnesses);
+        let there = BTreeMap::from_iter(witnesses.map(|result| (key(result), result)));
+        let check = |row: &Row<'a>| {
+            Some(Check {
+                id: &row.result.id,
+                measured_ns: row.time_ns.and(there.get(&key(row.result))?.time_ns())?,
+                estimate: row.estimate.clone()?,
+            })
+        };
+        let checks = rows.all.iter().filter_map(check).collect();
+        Self { rows, checks }
     }
 
     fn against_measurement(&self) -> Vec<Block> {
-        let checks = self.checks();
-        let mut table = Table::new(
-            "Estimate against measurement",
-            checks.iter().map(|check| check.0.into()),
-        );
-        table.column("estimate", &checks, |check| Some(figure(check.1)));
-        table.column("measured", &checks, |check| Some(units::time(check.2)));
-        table.column("measurement is", &checks, |&(_, estimate, measured_ns)| {
-            let by = |factor: f64| units::significant(factor, 2);
-            Some(match estimate.total_ns() {
-                total if total.contains(measured_ns) => "within".to_owned(),
-                Range { low, .. } if measured_ns < low => {
-                    format!("{}× below", by(low / measured_ns))
-                }
-                Range { high: 0.0, .. } => "above".to_owned(),
-                Range { high, .. } => format!("{}× above", by(measured_ns / high)),
-            })
-        });
-        let within = checks
-            .iter()
-            .filter(|check| check.1.total_ns().contains(check.2));
+        let checks = &self.checks;
+        if checks.is_empty() {
+            return Vec::new();
+        }
+        let ids = checks.iter().map(|check| check.id.into());
+        let mut table = Table::new("Estimate against measurement", ids);
+        table.column("estimate", checks, |check| Some(figure(&check.estimate)));
+        table.column("measured", checks, |it| Some(units::time(it.measured_ns)));
+        table.column("measurement is", checks, |check| Some(check.verdict()));
         let sum = format!(
             "The range contains the measurement in {} of {}. The benchmarks that supplied the prices are left out.",
-            within.count(),
+            checks.iter().filter(|check| check.is_within()).count(),
             units::counted(checks.len(), "benchmark")
         );
-        if checks.is_empty() {
-            Vec::new()
-        } else {
-            vec![Block::Table(table), Block::Text(sum)]
-        }
+        vec![Block::Table(table), Block::Text(sum)]
     }
 }
 
 impl fmt::Display for Estimates<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let rows = &self.rows;
-        if !rows
-            .all
-            .iter()
-            .any(|row| row.estimate.is_some() || row.no_figure.is_some())
-        {
-            return writeln!(
-                formatter,
-                "The record has no simulated result, so there is nothing to estimate."
-            );
+        if !rows.is_estimable() {
+            let nothing = "The record has no simulated result, so there is nothing to estimate.";
+            return writeln!(formatter, "{nothing}");
         }
-        let mut blocks = vec![
-            Block::Text(format!("Estimates for SGX hardware: {}.", hardware(rows))),
-            Block::Text(format!(
-                "{ESTIMATES} Each stands above the parts that make it up."
-            )),
-        ];
+        let heading = format!("Estimates for SGX hardware: {}.", hardware(rows));
+        let legend = format!("{ESTIMATES} Each stands above the parts that make it up.");
+        let mut blocks = vec![Block::Text(heading), Block::Text(legend)];
         let mut footnotes = Footnotes::default();
         for (family, members) in by_family(rows) {
-            let header = [family, "native", "simulated", "estimate"]
-                .map(String::from)
-                .into();
-            let lines = members.iter().flat_map(|(row, estimate)| {
-                let [native, time] =
-                    [row.native_ns, row.time_ns].map(|ns| or_dash(ns, units::time));
-                let figures = vec![
-                    footnotes.refer(&row.result.id, remarks(row)),
-                    native,
-                    time,
-                    figure(estimate),
-                ];
-                [figures, vec![format!("    = {}", parts_in_words(estimate))]]
-            });
-            blocks.push(Block::Table(Table {
-                header,
-                rows: lines.collect(),
-            }));
+            let name = |(row, _): &Estimated| footnotes.refer(&row.result.id, remarks(row));
+            let mut table = Table::new(family, members.iter().map(name));
+            table.column("native", &members, |(row, _)| row.native_time());
+            table.column("simulated", &members, |(row, _)| row.time());
+            table.column("estimate", &members, |(row, _)| row.estimated_time());
+            for (index, (_, estimate)) in members.iter().enumerate() {
+                let parts = format!("    = {}", parts_in_words(estimate));
+                table.rows.insert(2 * index + 1, vec![parts]);
+            }
+            blocks.push(Block::Table(table));
         }
-        let blocks = [
-            blocks,
-            footnotes.blocks,
-            without_figure(rows),
-            basis(rows),
-            self.against_measurement(),
-        ];
-        formatter.write_str(&terminal(&blocks.concat()))
+        blocks.extend([footnotes.blocks, without_figure(rows), basis(rows)].concat());
+        blocks.extend(self.against_measurement());
+        formatter.write_str(&terminal(&blocks))
     }
 }
 
@@ -217,16 +185,9 @@ pub(crate) fn basis(rows: &Rows) -> Vec<Block> {
         None => format!("The work is taken to run as fast as on the CPU that timed it, {cpu}."),
     };
     let prices = format!("Prices: {}.", rows.profile.sources().join("; "));
-    let bypass = "The whole run had speculative store bypass disabled, as an enclave has. So the work and \
-                  the native times already hold that loss, and it is no part of its own.";
-    let bypass =
-        (rows.record.machine.store_bypass_disabled == Some(true)).then(|| bypass.to_owned());
-    [speed]
-        .into_iter()
-        .chain(bypass)
-        .chain([prices])
-        .map(Block::Note)
-        .collect()
+    let mut blocks = vec![Block::Note(speed), Block::Note(prices)];
+    blocks.extend(labels::bypass_disabled(rows.record).map(Block::Note));
+    blocks
 }
 
 /// What identifies a benchmark across runtimes and records.

@@ -3,6 +3,7 @@
 use sgx_bench_record::{Measurement, Record, RuntimeId, RuntimeKind};
 use sgx_bench_text::group::distinct;
 
+use crate::document::Block;
 use crate::units;
 
 pub const NOT_HARDWARE: &str = "Simulated figures are not hardware costs";
@@ -69,6 +70,13 @@ pub(crate) fn run(record: &Record) -> [String; 2] {
     [format!("CPU: {}", record.machine.cpu), runtimes]
 }
 
+/// Says so if the whole run had speculative store bypass disabled.
+pub(crate) fn bypass_disabled(record: &Record) -> Option<String> {
+    let text = "The whole run had speculative store bypass disabled, as an enclave has. The native times \
+                already hold that loss, so no ratio or part of an estimate shows it.";
+    record.machine.store_bypass_disabled?.then(|| text.into())
+}
+
 /// What a reader must be told before trusting the figures.
 pub fn cautions(record: &Record) -> Vec<String> {
     let incomplete = "The record is incomplete: its run was interrupted or has not ended.";
@@ -83,7 +91,14 @@ pub fn cautions(record: &Record) -> Vec<String> {
         )
     });
     let incomplete = (!record.complete).then(|| incomplete.to_owned());
-    incomplete.into_iter().chain(noisy).collect()
+    let cautions = [incomplete, noisy, bypass_disabled(record)];
+    cautions.into_iter().flatten().collect()
+}
+
+/// The disclaimers and the cautions.
+pub(crate) fn warnings(record: &Record) -> Vec<Block> {
+    let lines = [disclaimers(record), cautions(record)].concat();
+    lines.into_iter().map(Block::Warning).collect()
 }
 
 /// A sentence for each kind of runtime whose figures could be taken for the cost of SGX.

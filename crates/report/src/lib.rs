@@ -16,6 +16,7 @@ mod overview;
 pub mod program;
 pub mod report;
 pub mod rows;
+mod screen;
 mod side_by_side;
 pub mod terminal;
 pub mod units;

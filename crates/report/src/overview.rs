@@ -2,13 +2,19 @@
 
 use sgx_bench_record::{Role, RuntimeId};
 use sgx_bench_text::group::grouped;
-use sgx_bench_text::terminal::shortened;
+use sgx_bench_text::terminal::{WIDTH, shortened};
 
 use crate::document::{Block, Table};
 use crate::findings::Topic;
 use crate::labels;
 use crate::rows::{Row, Rows};
 use crate::units;
+
+/// On a terminal the table keeps this many columns for its names. A longer name may get a line of its own.
+const NAME_WIDTH: usize = 30;
+
+/// A wrapper's name is cut to this many columns, since only a row's first cell may be long.
+const LONGEST_TITLE: usize = 20;
 
 /// One benchmark in each runtime that measured it. It has at least one row.
 pub(crate) struct Line<'a> {
@@ -119,13 +125,23 @@ impl<'a> Overview<'a> {
         table
     }
 
+    /// The same table, with the columns that a terminal has room for.
+    pub fn for_terminal(&self, count: usize) -> Table {
+        let mut table = self.table(count);
+        for row in &mut table.rows {
+            row[0] = shortened(&row[0], WIDTH);
+        }
+        table.narrow(NAME_WIDTH, 1);
+        table
+    }
+
     fn has_second_answers(&self) -> bool {
         let mut rows = self.lines.iter().flat_map(|line| &line.rows);
         self.runtimes.len() == 1 && rows.any(|row| self.rows.per_ecall(row).is_some())
     }
 
     /// Says what the table of the first `count` lines shows.
-    pub fn legend(&self, count: usize) -> Vec<Block> {
+    pub fn legend(&self, count: usize) -> Block {
         let mut sentences = Vec::new();
         if count < self.lines.len() {
             let all = units::counted(self.lines.len(), "benchmark");
@@ -147,12 +163,9 @@ impl<'a> Overview<'a> {
             "A time is for one operation, and is the {statistic}."
         ));
         sentences.extend(self.rows.estimate_legend());
-        vec![Block::Note(sentences.join(" "))]
+        Block::Note(sentences.join(" "))
     }
 }
-
-/// A wrapper's name is cut to this many columns, since only a row's first cell may be long.
-const LONGEST_TITLE: usize = 20;
 
 /// A user's benchmarks or the suite's, the most slowed first.
 pub(crate) fn ranked<'a>(rows: &'a Rows<'a>, of_user_code: bool) -> Vec<Line<'a>> {

@@ -150,6 +150,12 @@ impl<'a> Rows<'a> {
         if others.is_empty() { native } else { others }
     }
 
+    /// Whether any result is of a kind that gets an estimate.
+    pub(crate) fn is_estimable(&self) -> bool {
+        let is_it = |row: &Row| row.estimate.is_some() || row.no_figure.is_some();
+        self.all.iter().any(is_it)
+    }
+
     /// Says what an estimate is. It is `None` if there is none.
     pub(crate) fn estimate_legend(&self) -> Option<String> {
         self.all.iter().any(|row| row.estimate.is_some()).then(|| {

@@ -42,12 +42,11 @@ pub(super) struct Origin {
 }
 
 impl Origin {
-    /// The enclave's results, without those that supplied a price: they would prove nothing.
+    /// Its results from hardware, without those that supplied a price: they would prove nothing.
     pub fn witnesses(&self) -> impl Iterator<Item = &Measurement> {
-        let (runtime, results) = (enclave_of(&self.record), self.record.measured());
-        results.filter(move |result| {
-            Some(&result.runtime) == runtime && !self.suppliers.contains(&result.id)
-        })
+        let results = self.record.measured();
+        results
+            .filter(|result| result.runtime.is_hardware() && !self.suppliers.contains(&result.id))
     }
 }
 

@@ -20,19 +20,16 @@ impl Estimates<'_> {
             let why = row.no_figure.as_ref()?;
             Some(json!({"id": row.result.id, "reason": why.reason, "command": why.command}))
         });
-        let checks = self
-            .checks()
-            .into_iter()
-            .map(|(id, estimate, measured_ns)| {
-                let total = estimate.total_ns();
-                json!({
-                    "id": id,
-                    "low_ns": total.low,
-                    "high_ns": total.high,
-                    "measured_ns": measured_ns,
-                    "within": total.contains(measured_ns),
-                })
-            });
+        let checks = self.checks.iter().map(|check| {
+            let total = check.estimate.total_ns();
+            json!({
+                "id": check.id,
+                "low_ns": total.low,
+                "high_ns": total.high,
+                "measured_ns": check.measured_ns,
+                "within": check.is_within(),
+            })
+        });
         let profile = &self.rows.profile;
         json!({
             "profile": profile.name,

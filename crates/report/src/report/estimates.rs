@@ -27,10 +27,9 @@ fn colour(part: Part) -> &'static str {
 pub(super) fn section(runs: &[&Run]) -> Option<Section> {
     Section::of_each("estimates", "Estimates for hardware", runs, |run| {
         let server = &run.rows;
-        server
-            .all
-            .iter()
-            .find(|row| row.estimate.is_some() || row.no_figure.is_some())?;
+        if !server.is_estimable() {
+            return None;
+        }
         let client = Rows::new(run.record, Profile::client());
         Some(html! {
             p { (ESTIMATES) " A bar shows each part's share, taken at the middle of its range." }

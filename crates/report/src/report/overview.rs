@@ -42,8 +42,7 @@ fn of_run(run: &Run) -> Option<Markup> {
     });
     let marks: Vec<Interval> = marks.collect();
     (count > 0).then(|| html! {
-        (document::html(&[Block::Table(overview.table(count))]))
-        (document::html(&overview.legend(count)))
+        (document::html(&[Block::Table(overview.table(count)), overview.legend(count)]))
         @if !marks.is_empty() {
             (intervals("time over native's", &marks))
             p.note { "A marker is a measured ratio, hollow if it is simulated. A dashed band is the estimate for hardware." }

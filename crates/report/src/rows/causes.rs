@@ -1,7 +1,7 @@
 //! Why an operation takes longer or shorter in an enclave than natively.
 
 use sgx_bench_estimate::{Estimate, Part, Range};
-use sgx_bench_record::{Access, Role};
+use sgx_bench_record::{Access, Measurement, Role};
 
 use super::Row;
 use crate::units;
@@ -11,6 +11,12 @@ const SLIGHT: f64 = 0.05;
 
 /// A page fault or a system call takes at most about this long, so fewer cannot explain a saving.
 const MOST_KERNEL_ENTRY_NS: f64 = 100_000.0;
+
+const PAGE_FAULTS: &str =
+    "native code takes page faults on fresh memory, which an enclave commits at its creation";
+const RDRAND: &str = "an enclave gets random bytes from RDRAND, where native code asks the kernel";
+const UNCOUNTED: &str = "the work itself ran faster in the simulator. The record does not say why: it may be \
+    page faults, the allocator, or noise";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cause {
@@ -73,46 +79,64 @@ impl Row<'_> {
             .chain([(Cause::Ecalls, ecalls_ns)])
             .max_by(|a, b| a.1.total_cmp(&b.1));
         let largest = largest.filter(|(_, time_ns)| *time_ns > SLIGHT * costs.total_ns().middle());
-        self.saving()
-            .map(|(cause, _)| cause)
-            .or(largest.map(|(cause, _)| cause))
+        let saving = self.saved_ns().and(self.saving()).map(|(cause, _)| cause);
+        saving.or(largest.map(|(cause, _)| cause))
     }
 
-    /// Where the estimate is below the native time: the cause, and a sentence about it.
+    /// By how much the estimate is below the native time, if it is.
+    fn saved_ns(&self) -> Option<f64> {
+        let estimated_ns = self.estimate.as_ref()?.total_ns().middle();
+        Some(self.native_ns? - estimated_ns).filter(|ns| *ns > 0.0)
+    }
+
+    /// Where the estimate or the measurement is below native: the main cause, and a sentence with all.
     pub(crate) fn saving(&self) -> Option<(Cause, String)> {
-        let estimate = self.estimate.as_ref()?;
-        let saved_ns =
-            Some(self.native_ns? - estimate.total_ns().middle()).filter(|ns| *ns > 0.0)?;
-        let explains = |count: f64| count * MOST_KERNEL_ENTRY_NS >= saved_ns;
-        let (result, calls) = (self.result, self.result.counts.calls.iter().flatten());
-        let is_first_touch = result.role() == Role::Access(Access::FirstTouch);
-        let faults = result.memory.native_faults.unwrap_or(is_first_touch.into());
-        let inside: Vec<_> = calls.filter(|call| call.ocalls == 0.0).collect();
-        let inside_count = inside.iter().map(|call| call.count).sum();
-        let (cause, reason) = if explains(faults) && faults >= inside_count {
-            let reason = "native code takes page faults on fresh memory, and an enclave's memory is \
-                          committed when the enclave is created";
-            (Cause::NoPageFaults, reason.to_owned())
-        } else if explains(result.counts.rdrand.unwrap_or(0.0)) {
-            let reason =
-                "an enclave gets random bytes from RDRAND, and native code asks the kernel";
-            (Cause::Rdrand, reason.to_owned())
-        } else if explains(inside_count) {
-            let names = units::list(inside.iter().map(|call| call.name.clone()))?;
-            (
-                Cause::NoSystemCalls,
-                format!("the enclave answers {names} itself, and native code asks the kernel"),
-            )
-        } else if estimate.is_lower_bound() {
-            return None;
-        } else {
-            let reason = "the work itself ran faster in the simulator, where it takes no page faults and \
-                          has another allocator and source of random bytes. The record does not say which matters";
-            (Cause::FasterInSimulator, reason.to_owned())
+        let (subject, saved_ns) = match (self.saved_ns(), self.result.pairing.ratio) {
+            (Some(ns), _) => ("The estimate", ns),
+            (None, Some(ratio)) if ratio.high < 1.0 - SLIGHT => {
+                ("The measured time", self.native_ns? * (1.0 - ratio.value))
+            }
+            _ => return None,
         };
+        let mut spared = spared(self.result);
+        spared.retain(|(count, ..)| count * MOST_KERNEL_ENTRY_NS >= saved_ns);
+        spared.sort_by(|a, b| b.0.total_cmp(&a.0));
+        if spared.is_empty()
+            && self.saved_ns().is_some()
+            && !self.estimate.as_ref()?.is_lower_bound()
+        {
+            spared.push((0.0, Cause::FasterInSimulator, UNCOUNTED.into()));
+        }
+        let cause = spared.first()?.1;
+        let reasons = Vec::from_iter(spared.into_iter().map(|(.., reason)| reason)).join("; and ");
         Some((
             cause,
-            format!("The estimate is below the native time, because {reason}."),
+            format!("{subject} is below the native time, because {reasons}."),
         ))
     }
+}
+
+/// Each way in which an enclave spares an operation the kernel: how often, the cause, and a clause.
+fn spared(result: &Measurement) -> Vec<(f64, Cause, String)> {
+    let is_first_touch = result.role() == Role::Access(Access::FirstTouch);
+    let faults = result.memory.native_faults.unwrap_or(is_first_touch.into());
+    let calls = result.counts.calls.iter().flatten();
+    let inside = Vec::from_iter(calls.filter(|call| call.ocalls == 0.0));
+    let second = match units::list(inside.iter().map(|call| call.name.clone())) {
+        Some(names) => {
+            let reason =
+                format!("the enclave answers {names} itself, where native code asks the kernel");
+            (
+                inside.iter().map(|call| call.count).sum(),
+                Cause::NoSystemCalls,
+                reason,
+            )
+        }
+        None => (
+            result.counts.rdrand.unwrap_or(0.0),
+            Cause::Rdrand,
+            RDRAND.into(),
+        ),
+    };
+    vec![(faults, Cause::NoPageFaults, PAGE_FAULTS.into()), second]
 }

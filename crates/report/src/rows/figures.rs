@@ -99,15 +99,13 @@ impl Row<'_> {
 
     /// The factor by which SGX slows it, measured or estimated. It orders benchmarks, and is not shown.
     pub(crate) fn slowdown(&self) -> f64 {
-        let estimated = self
-            .estimate
-            .as_ref()
-            .map(|estimate| estimate.total_ns().middle());
-        match (estimated.zip(self.native_ns), self.result.pairing.ratio) {
-            (Some((time_ns, native_ns)), _) => time_ns / native_ns,
-            // It pages, or it is not known how slow it is. Neither must be overlooked.
+        let native_ns = self.native_ns.unwrap_or(f64::INFINITY);
+        match (&self.estimate, self.result.pairing.ratio) {
+            (Some(estimate), _) => estimate.total_ns().middle() / native_ns,
+            // It would page, or it is not known how slow it is. Neither must be overlooked.
             _ if self.no_figure.is_some() => f64::INFINITY,
-            (None, ratio) => ratio.map_or(1.0, |ratio| ratio.value),
+            (None, Some(ratio)) => ratio.value,
+            (None, None) => self.time_ns.unwrap_or(0.0) / native_ns,
         }
     }
 }

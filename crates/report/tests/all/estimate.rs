@@ -500,6 +500,10 @@ fn an_estimate_below_native_names_its_cause() {
             "the enclave answers getpid itself",
         ),
         (json!({"rdrand": 800}), "RDRAND"),
+        (
+            json!({"calls": inside, "rdrand": 9000, "native_faults": 100}),
+            "getpid itself, where native code asks the kernel; and native code takes page faults",
+        ),
         (json!({}), "The record does not say"),
     ] {
         let text = printed(&of_user(9e6, 4e4, fields));
@@ -541,4 +545,29 @@ fn the_work_follows_the_two_times_only_as_far_as_the_paired_interval_allows() {
     };
     assert_is(work(1.0, 2.1), 0.95 * 1200.0, 1.3 * 1200.0);
     assert_is(work(0.99, 1.01), 0.95 * 1010.0, 1.3 * 1010.0);
+}
+
+#[test]
+fn an_estimate_is_checked_only_against_its_own_kind_of_runtime() {
+    let simulated = record(
+        [
+            machine(SIM, 1.0, 200.0),
+            machine("gramine-direct", 1.0, 0.0),
+        ]
+        .concat(),
+    );
+    let target = Target::from_record("x.json", record(machine("hw", 1.0, 5000.0))).unwrap();
+    let checks = Estimates::new(&simulated, target).to_json()["against_measurement"].to_string();
+    assert!(
+        checks.contains("a/sim-builtin") && !checks.contains("gramine"),
+        "{checks}"
+    );
+}
+
+#[test]
+fn a_run_without_store_bypass_is_not_charged_for_it_again_and_says_so() {
+    let mut record = of_user(1e6, 1e6, json!({"store_bypass_ratio": null}));
+    record.machine.store_bypass_disabled = Some(true);
+    assert!(!on_server(&record).is_lower_bound());
+    assert!(printed(&record).contains("already hold that loss"));
 }

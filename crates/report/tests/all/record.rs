@@ -238,7 +238,7 @@ fn figures_that_no_run_can_give_are_refused() {
             json!({"samples": 9, "min_ns": 1, "mean_ns": 3, "max_ns": 2}),
             "mean_ns",
         ),
-        ("status", json!("fine"), "unknown variant"),
+        ("status", json!("fine"), "4096\": unknown variant"),
         (
             "ratio",
             json!({"value": 0, "low": 0, "high": 0}),
