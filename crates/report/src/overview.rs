@@ -149,12 +149,17 @@ impl<'a> Overview<'a> {
                 "Of {all}, these are the {count} that SGX slows most."
             ));
         }
+        let rows = || self.lines.iter().flat_map(|line| &line.rows);
+        let is_unslowed = |row: &&Row| row.estimate.is_some() && row.main_cause().is_none();
+        if self.lines.len() > 1 && !self.asks_questions && rows().all(is_unslowed) {
+            sentences
+                .push("No single cost of SGX adds 5% to any, so their order means little.".into());
+        }
         if self.has_second_answers() {
             let answers = "\"inside\" is the time over native when the code runs inside the enclave, and \
                            \"per ECALL\" when each call is an ECALL.";
             sentences.push(answers.into());
-            let mut rows = self.lines.iter().flat_map(|line| &line.rows);
-            if rows.any(|row| row.result.benchmark.batch.is_some()) {
+            if rows().any(|row| row.result.benchmark.batch.is_some()) {
                 sentences.push("With --batch, \"inside\" holds one ECALL for each batch.".into());
             }
         }

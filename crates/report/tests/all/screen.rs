@@ -242,3 +242,13 @@ fn a_benchmark_that_needs_threads_has_a_marked_estimate_beside_its_reason() {
     );
     assert!(export::render(&whole, Format::Csv, &[]).is_err());
 }
+
+#[test]
+fn a_ranking_of_benchmarks_that_sgx_does_not_slow_says_so() {
+    let mut record = criterion_target(50);
+    assert_lacks(&screen(&record), "means little");
+    result(&mut record, "parse/1 keys/sim-builtin")
+        .times
+        .store_bypass_ratio = Some(1.0);
+    assert_has(&screen(&record), "so their order means little");
+}
