@@ -125,8 +125,10 @@ fn judge<'a>(
     // Each change comes with its verdict, unless the noise is to decide that.
     let examine = |&(old, new): &Pair| {
         let old = old.filter(|old| are_measured(old, new))?;
+        // The emulated EPC keeps a user's benchmark from gating, but does not touch its native time.
+        let gates = new.benchmark.gates || (new.is_user_code() && new.runtime.is_native());
         let verdict = match are_alike(old, new) && is_comparable(old, new) {
-            _ if !new.benchmark.gates => Some(Verdict::NotGated),
+            _ if !gates => Some(Verdict::NotGated),
             true => None,
             false => Some(Verdict::NotComparable),
         };

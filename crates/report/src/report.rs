@@ -69,10 +69,6 @@ pub fn write(inputs: &[PathBuf], out_dir: &Path, options: Options) -> Result<Wri
 /// Writes the page of one run, whose record is at `record_path`.
 pub fn write_run(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> Result<()> {
     atomic::create_folder_of(page)?;
-    atomic::write(page, run_page(record, record_path, page, topics))
-}
-
-/// The page of one run, whose record is at `record_path`. Its links lead from `page`.
-pub fn run_page(record: &Record, record_path: &Path, page: &Path, topics: &[Topic]) -> String {
-    page::render(&[Run::alone(record, record_path, page, topics)], &[], &[])
+    let run = Run::alone(record, record_path, page, topics);
+    atomic::write(page, page::render(&[run], &[], &[]))
 }

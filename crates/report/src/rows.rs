@@ -7,8 +7,8 @@ pub(crate) mod usage;
 
 use std::collections::HashMap;
 
-use sgx_bench_estimate::{Estimate, Profile, Range};
-use sgx_bench_record::{Host, Measurement, Record, RuntimeId, Status};
+use sgx_bench_estimate::{Estimate, Price, Profile, Range};
+use sgx_bench_record::{Measurement, Record, RuntimeId, Status};
 use sgx_bench_text::group::distinct;
 
 use crate::estimates::Target;
@@ -46,7 +46,8 @@ pub struct Row<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(record: &'a Record, profile: Profile) -> Self {
-        let (usages, own) = (usage::Usages::of(record), Target::prices_in("", record));
+        let usages = usage::Usages::of(record);
+        let recorded_profile = Target::prices_in("", record).map(|(profile, _)| profile);
         let row = |result: &'a Measurement| {
             let is_measured = result.status == Status::Ok;
             let mut row = Row {
@@ -66,13 +67,10 @@ impl<'a> Rows<'a> {
                     Ok(estimate) => row.estimate = Some(estimate),
                     Err(why) => row.no_figure = Some(why),
                 }
-                row.ecall_ns = profile.prices.ecall_ns.as_ref().map(|price| price.range);
-            } else if let Some((own, _)) = own
-                .as_ref()
-                .filter(|_| is_measured && result.runtime.host == Host::Enclave)
-            {
-                row.split = usages.split(result, own);
-                row.ecall_ns = own.prices.ecall_ns.as_ref().map(|price| price.range);
+                row.ecall_ns = Price::range_of(&profile.prices.ecall_ns);
+            } else if let Some(recorded) = recorded_profile.as_ref().filter(|_| is_measured) {
+                row.split = usages.split(result, recorded);
+                row.ecall_ns = Price::range_of(&recorded.prices.ecall_ns);
             }
             row.native_ns = row
                 .native_ns

@@ -57,10 +57,11 @@ impl Row<'_> {
             .costs()
             .map(|costs| costs.part_ns(Part::Transitions))
             .unwrap_or_default();
-        let own_ns = self.ecall_ns.unwrap_or_default() * self.result.counts.ecalls.unwrap_or(0.0);
+        let ecalls_ns =
+            self.ecall_ns.unwrap_or_default() * self.result.counts.ecalls.unwrap_or(0.0);
         // The calls of parallel threads overlap.
-        if own_ns.high < all_ns.high {
-            own_ns
+        if ecalls_ns.high < all_ns.high {
+            ecalls_ns
         } else {
             all_ns
         }

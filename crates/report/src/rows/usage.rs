@@ -87,7 +87,7 @@ impl<'a> Usages<'a> {
     }
 
     /// The work and the transitions of a result from hardware, whose time already holds all other costs.
-    pub fn split(&self, result: &Measurement, own_prices: &Profile) -> Option<Estimate> {
+    pub fn split(&self, result: &Measurement, recorded: &Profile) -> Option<Estimate> {
         let usage = self.usage(result)?;
         let calls = Usage {
             work_ns: usage.work_ns + usage.outside_ns,
@@ -95,7 +95,7 @@ impl<'a> Usages<'a> {
             ocalls: usage.ocalls,
             ..Usage::default()
         };
-        Some(estimate(&calls, own_prices))
+        Some(estimate(&calls, recorded))
     }
 
     /// It is `None` unless its calls were counted.

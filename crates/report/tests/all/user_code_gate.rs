@@ -35,6 +35,12 @@ fn changed_code_that_is_twice_as_slow_fails_by_default() {
     assert!(fails);
     insta::assert_snapshot!("slower_code", text);
     assert!(!judged(&run("a", 1e5), &run("b", 1.01e5)).0);
+
+    let mut emulated = [run("a", 1e5), run("b", 2e5)];
+    for result in emulated.iter_mut().flat_map(|record| &mut record.results) {
+        result.benchmark.gates = false;
+    }
+    assert!(judged(&emulated[0], &emulated[1]).0);
 }
 
 #[test]

@@ -70,8 +70,8 @@ fn title(file: &Named<Histogram>) -> String {
 fn series(curves: &[&Curve], runtimes: &[&str], x: &Axis) -> Vec<Series> {
     let of = |name: &str| {
         let curves = curves.iter().copied();
-        let own = curves.filter(|curve| runtime(curve.file) == name);
-        own.collect::<Vec<_>>().into_iter()
+        let found = curves.filter(|curve| runtime(curve.file) == name);
+        found.collect::<Vec<_>>().into_iter()
     };
     let drawn = |curve: &Curve| {
         let (file, name) = (curve.file, runtime(curve.file));
