@@ -29,9 +29,18 @@ pub struct Effect<'a, 'b> {
 impl Effect<'_, '_> {
     /// Fills in `calls` and `resource`, and returns the call's detail.
     pub fn apply(mut self) -> &'static str {
+        let closes_folder = self.name == close && self.is_folder(self.call.arguments[0]);
         self.on_descriptors();
         self.on_files();
+        if closes_folder {
+            return "folder";
+        }
         self.on_memory().or_else(|| self.variety()).unwrap_or("")
+    }
+
+    fn is_folder(&self, number: u64) -> bool {
+        let descriptor = self.scope.tracee.descriptors.get(&(number as i32));
+        descriptor.is_some_and(|descriptor| descriptor.is_folder)
     }
 
     fn on_descriptors(&mut self) {
@@ -49,13 +58,13 @@ impl Effect<'_, '_> {
                     .path
                     .as_ref()
                     .and_then(|path| fs::metadata(path).ok());
-                if metadata.is_some_and(|metadata| metadata.file_type().is_fifo()) {
+                let kind = metadata.map(|metadata| metadata.file_type());
+                if kind.is_some_and(|kind| kind.is_fifo()) {
                     *self.resource = scope.resources.named(ResourceKind::Pipe, "pipe");
                 }
-                scope
-                    .tracee
-                    .descriptors
-                    .insert(new, Descriptor::to(*self.resource));
+                let mut opened = Descriptor::to(*self.resource);
+                opened.is_folder = kind.is_some_and(|kind| kind.is_dir());
+                scope.tracee.descriptors.insert(new, opened);
             }
             dup | dup2 | dup3 | fcntl if self.name != fcntl || duplicates => {
                 let mut copy = *scope.descriptor(thread, first);
@@ -197,6 +206,8 @@ impl Effect<'_, '_> {
                 self.calls.items = self.result;
                 self.call.futex()
             }
+            open | openat if self.is_folder(self.result) => "folder",
+            fsync | fdatasync if self.is_folder(first as u64) => "folder",
             fcntl if second == libc::F_SETFL => "set flags",
             fcntl if matches!(second, libc::F_GETLK | libc::F_SETLK | libc::F_SETLKW) => "lock",
             ioctl if second == libc::FIONBIO as i32 => "set flags",

@@ -27,6 +27,7 @@ pub struct Descriptor {
     /// Where the last read or write ended.
     last_end: u64,
     pub is_accepted: bool,
+    pub is_folder: bool,
 }
 
 impl Descriptor {
