@@ -50,6 +50,9 @@ int main(int count, char **words) {
         pthread_attr_setstacksize(&small, 1 << 16);
         for (int i = 0; i < 3; i++) pthread_create(&threads[i], &small, ask, NULL);
         for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+    } else if (!strcmp(job, "stacks")) {
+        pthread_t thread;
+        for (long i = times; i > 0; i--) times = 0, pthread_create(&thread, NULL, ask, NULL), pthread_join(thread, NULL);
     } else if (!strcmp(job, "clock")) {
         read_clock();
         int child = fork();

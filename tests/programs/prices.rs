@@ -172,3 +172,9 @@ fn a_record_of_gramine_sgx_gives_the_price_of_an_ocall() {
         "{estimates}"
     );
 }
+
+#[test]
+fn a_thread_clears_gramines_stack_and_not_the_larger_one_of_linux() {
+    let program = observe(&with_calls(&[]), &[], &["./calls", "stacks", "50"]);
+    assert!(part(&program, "clearing") < 50.0 * 1e6 * 0.07, "{program}");
+}

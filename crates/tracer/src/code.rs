@@ -9,7 +9,7 @@ use std::sync::Arc;
 use nix::unistd::Pid;
 use sgx_bench_image::{AddressSpace, Module, Registers};
 
-use crate::system::read_word;
+use crate::system::{read, read_word};
 
 const CALLERS: usize = 3;
 /// How the files of the shared C library are named. Gramine replaces them with its own.
@@ -71,6 +71,10 @@ impl Code {
         registers: Registers,
         modules: &mut Modules,
     ) -> Vec<String> {
+        let rip = self
+            .first_place(thread, registers.rip)
+            .unwrap_or(registers.rip);
+        let registers = Registers { rip, ..registers };
         loop {
             let stack = self
                 .space
@@ -82,7 +86,10 @@ impl Code {
                 path, file_start, ..
             }) = new.cloned()
             else {
-                return self.space.callers(&stack, CALLERS);
+                let mut callers = self.space.callers(&stack, usize::MAX);
+                callers.retain(|name| !name.contains("sgx_bench_"));
+                callers.truncate(CALLERS);
+                return callers;
             };
             self.loaded.push(file_start);
             let module = modules.entry(path).or_insert_with_key(|path| {
@@ -93,6 +100,17 @@ impl Code {
                     .add(module.clone(), module.bias_if_mapped_at(file_start));
             }
         }
+    }
+
+    /// A benchmark's system calls have been moved into trampolines, which cannot be unwound. A no-op
+    /// before each holds the address in the file that it came from.
+    fn first_place(&self, thread: Pid, rip: u64) -> Option<u64> {
+        let [0x0f, 0x1f, 0x80, a, b, c, d, 0x0f, 0x05] = read(thread, rip.checked_sub(9)?, 9)[..]
+        else {
+            return None;
+        };
+        let offset = u32::from_le_bytes([a, b, c, d]);
+        (offset > 0).then_some(self.at(rip)?.file_start + u64::from(offset))
     }
 
     fn at(&self, address: u64) -> Option<&Mapping> {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::FileTypeExt;
 
+use nix::sys::resource::{self, Resource};
 use sgx_bench_process::status;
 use sgx_bench_record::program::{Calls, ResourceKind};
 use syscalls::Sysno::{self, *};
@@ -15,6 +16,8 @@ use crate::tracee::{CHUNK_BYTES, Descriptor};
 
 /// The piece in which a copy between two descriptors passes through a buffer.
 const COPY_PIECE_BYTES: u64 = 64 << 10;
+/// What a stack's guard page and the part that is in use can come to.
+const STACK_SLACK_BYTES: u64 = 64 << 10;
 
 /// A call that has succeeded.
 pub struct Effect<'a, 'b> {
@@ -161,8 +164,17 @@ impl Effect<'_, '_> {
 
     /// Returns the detail of a call that maps or copies memory.
     fn on_memory(&mut self) -> Option<&'static str> {
-        let [_, length, third, flags, ..] = self.call.arguments;
+        let [start, length, third, flags, ..] = self.call.arguments;
         let (bytes, detail) = match self.name {
+            mmap if has(flags, libc::MAP_STACK) && is_default_stack(length) => {
+                (length, "default stack")
+            }
+            madvise
+                if is_default_stack(length)
+                    && self.call.registers.rsp.abs_diff(start + length) <= STACK_SLACK_BYTES =>
+            {
+                (length, "default stack")
+            }
             mmap => {
                 if has(third, libc::PROT_EXEC) {
                     self.scope.tracee.code = Default::default();
@@ -235,4 +247,10 @@ impl Effect<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// Whether this is about the size of a thread's stack, which glibc takes from `ulimit -s`.
+fn is_default_stack(bytes: u64) -> bool {
+    resource::getrlimit(Resource::RLIMIT_STACK)
+        .is_ok_and(|(limit, _)| limit.abs_diff(bytes) <= STACK_SLACK_BYTES)
 }

@@ -21,6 +21,7 @@ mod tracee;
 pub use marks::{between_marks, observe_marked};
 pub use program::{Output, Plan};
 pub use resources::resolve;
+pub use system::disable_store_bypass;
 
 /// The name of an x86-64 system call, as `strace` spells it.
 pub fn call_name(number: u64) -> String {
