@@ -98,6 +98,7 @@ pub fn control(suite: &mut Suite) {
         .one_ecall_per_operation()
         .role(Role::Control)
         .never_gates()
+        .precise()
         .check(move |answer| sha256(bytes, answer));
 }
 
@@ -126,7 +127,7 @@ fn single_and_batched(
 }
 
 fn both_libraries(group: &mut Group, operation: Operation) {
-    group.store_bypass();
+    group.store_bypass().precise();
     group.bench_function("openssl", operation.with(OpenSsl));
     group
         .bench_function("ring", operation.with(Ring))

@@ -154,6 +154,18 @@ fn a_worker_has_the_hosts_cpu_and_no_huge_pages() {
 }
 
 #[test]
+fn a_round_puts_a_pipes_reader_on_the_runs_second_cpu() {
+    let dir = TestDir::new();
+    let look = r#"for p in /proc/[0-9]*; do grep -qsz "^$TMPDIR.*helper" $p/cmdline &&
+grep -qsxz read $p/cmdline && grep Cpus_allowed_list $p/status; done > seen"#;
+    script(&dir.path("mock"), &at_request("03*", look));
+    dir.run(&quick("^pipe_write/mock/16$", &WRAP)).exits(0);
+    let partner = dir.json("record.json")["machine"]["measuring_cpus"][1].to_string();
+    let seen = std::fs::read_to_string(dir.path("seen")).unwrap();
+    assert_eq!(seen.split_whitespace().last(), Some(&*partner), "{seen}");
+}
+
+#[test]
 fn log_lines_do_not_confuse_the_protocol() {
     works_under(
         r#"printf 'no end \377'; printf 'nor here' >&2

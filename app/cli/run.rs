@@ -54,11 +54,12 @@ pub struct Options {
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(10..))]
     sample_size: Option<u32>,
 
-    /// How long to measure each benchmark, over all rounds together [default: 0.6]
+    /// How long to measure each benchmark, over all rounds together; crypto gets half as much again
+    /// [default: 0.5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     measurement_time: Option<Duration>,
 
-    /// How long to warm each benchmark up, over all rounds together [default: 0.05]
+    /// How long to warm each benchmark up, over all rounds together [default: 0.04]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     warm_up_time: Option<Duration>,
 

@@ -20,8 +20,7 @@ type Detail = Rc<dyn Fn(&mut Measurement, &Benchmark)>;
 pub struct Case {
     pub name: Name,
     pub trial: Trial,
-    /// Whether a quick run gives it only as many rounds as an interval needs.
-    pub is_costly: bool,
+    pub(crate) effort: Effort,
     pub(crate) role: Role,
     pub(crate) pairing: Pairing,
     pub(crate) obstacles: Vec<Obstacle>,
@@ -66,6 +65,16 @@ pub enum Only {
     Workers,
 }
 
+/// How much of a run a case gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    Usual,
+    /// Half as much measuring time again.
+    Precise,
+    /// In a quick run, only as many rounds as an interval needs.
+    Costly,
+}
+
 /// Where a case runs, and against what.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Pairing {
@@ -101,7 +110,7 @@ impl Case {
                 size: None,
             },
             trial: Trial::new(work.into()),
-            is_costly: false,
+            effort: Effort::Usual,
             role: Role::Work,
             pairing: Pairing::default(),
             obstacles: Vec::new(),
@@ -188,7 +197,15 @@ impl Case {
 
     /// Says that each round of it takes long, whatever the measuring time.
     pub fn costly_if(&mut self, condition: bool) -> &mut Self {
-        self.is_costly = condition;
+        if condition {
+            self.effort = Effort::Costly;
+        }
+        self
+    }
+
+    /// Says that a percent of its ratio matters.
+    pub fn precise(&mut self) -> &mut Self {
+        self.effort = Effort::Precise;
         self
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::benchmark::Benchmark;
+use crate::case::Effort;
 use crate::results::Row;
 use crate::stats::FEWEST_RATIOS;
 use crate::trial::LONG;
@@ -35,7 +36,7 @@ pub struct Plan {
 
 impl Pace {
     pub fn new(quick: bool) -> Self {
-        let measuring = Duration::from_millis(if quick { 80 } else { 600 });
+        let measuring = Duration::from_millis(if quick { 80 } else { 500 });
         Self {
             quick,
             rounds: 10,
@@ -48,12 +49,17 @@ impl Pace {
     /// `round` counts from 0.
     pub(crate) fn plan(&self, benchmark: &Benchmark, round: u32) -> Plan {
         let (trial, measuring) = (&benchmark.case.trial, self.measuring / self.rounds);
+        let weight = if benchmark.case.effort == Effort::Precise {
+            1.5
+        } else {
+            1.0
+        };
         // It only feeds an estimate, so every second round will do, and for long work the first.
         let due = round == 0 || (round.is_multiple_of(2) && trial.unit_length() < LONG);
         let store_bypass = trial.store_bypass && due;
         Plan {
-            warm_up: self.warm_up / self.rounds,
-            measuring,
+            warm_up: (self.warm_up / self.rounds).mul_f64(weight),
+            measuring: measuring.mul_f64(weight),
             tails: measuring / 4 * u32::from(trial.tails),
             store_bypass: measuring / 3 * u32::from(store_bypass),
         }
@@ -69,7 +75,7 @@ impl Pace {
 
     /// Whether a benchmark gets another round, after so many that took so long.
     pub fn goes_on(&self, benchmark: &Benchmark, rounds: u32, spent: Duration) -> bool {
-        let is_over = |budget| spent > budget || benchmark.case.is_costly;
+        let is_over = |budget| spent > budget || benchmark.case.effort == Effort::Costly;
         rounds < self.rounds
             && !(self.budget.is_some_and(is_over) && rounds as usize >= FEWEST_RATIOS)
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::resource::{Usage, UsageWho, getrusage};
 use nix::time::ClockId;
 use nix::unistd::Pid;
 
@@ -11,20 +11,27 @@ use sgx_bench_runtimes::Block;
 
 /// The share of a block that may be lost before it counts as disturbed.
 pub const TOLERATED: f64 = 0.02;
+/// The most that one preemption is taken to cost, where the work also sleeps.
+const LONGEST_WAIT: Duration = Duration::from_millis(20);
 
-fn preemptions_and_cpu_time() -> Result<(i64, Duration)> {
-    let preemptions = getrusage(UsageWho::RUSAGE_THREAD)?.involuntary_context_switches();
-    Ok((preemptions, ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into()))
+fn switches_and_cpu_time() -> Result<(Usage, Duration)> {
+    let usage = getrusage(UsageWho::RUSAGE_THREAD)?;
+    Ok((usage, ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into()))
 }
 
 /// Runs a block, and marks it if the thread was preempted and lost time. Time that the work itself
 /// spends asleep, as in paging, marks nothing.
 pub fn watch(work: impl FnOnce() -> Result<Block>) -> Result<Block> {
-    let (before, start) = (preemptions_and_cpu_time()?, Instant::now());
+    let (before, start) = (switches_and_cpu_time()?, Instant::now());
     let mut block = work()?;
-    let (elapsed, after) = (start.elapsed(), preemptions_and_cpu_time()?);
-    let lost = elapsed.saturating_sub(after.1 - before.1);
-    block.disturbed |= after.0 > before.0 && lost > elapsed.mul_f64(TOLERATED);
+    let (elapsed, after) = (start.elapsed(), switches_and_cpu_time()?);
+    let new = |count: fn(&Usage) -> i64| (count(&after.0) - count(&before.0)) as u32;
+    let preemptions = new(Usage::involuntary_context_switches);
+    let mut lost = elapsed.saturating_sub(after.1 - before.1);
+    if preemptions == 0 || new(Usage::voluntary_context_switches) > 0 {
+        lost = lost.min(LONGEST_WAIT * preemptions);
+    }
+    block.disturbed |= lost > elapsed.mul_f64(TOLERATED);
     Ok(block)
 }
 

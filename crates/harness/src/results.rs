@@ -140,8 +140,12 @@ impl Row {
             ereport: count(|counts| counts.ereport),
             ..record::Counts::default()
         };
-        described.times.outside_ns =
-            count(|counts| counts.outside_ns).filter(|_| case.trial.needs.linked.is_some());
+        // It is a part of the fastest round's time, so it is the least too.
+        let outside_ns = each(&self.samples, |sample| {
+            Some(sample.own.counts.outside_ns as f64 / sample.own.operations as f64)
+        });
+        let least = outside_ns.into_iter().reduce(f64::min);
+        described.times.outside_ns = least.filter(|_| case.trial.needs.linked.is_some());
         described.memory.faults = count(|counts| counts.faults).filter(|_| described.is_emulated());
         described
     }

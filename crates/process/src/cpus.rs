@@ -86,6 +86,8 @@ pub fn home() -> usize {
 
 /// Makes a round measure on the CPU of the run that started it. It must come before [`home`].
 pub fn adopt_home(cpu: usize) {
+    // Later the thread may be pinned, and would seem to have no other CPU.
+    allowed();
     HOME.get_or_init(|| cpu);
 }
 

@@ -33,7 +33,7 @@ impl Rounds {
             index_of: ids.zip(0..).collect(),
             lengths: benchmarks
                 .iter()
-                .map(|one| pace.plan(one, 0).length(&one.sides()))
+                .map(|one| pace.plan(one, 1).length(&one.sides()))
                 .collect(),
             rows: benchmarks.into_iter().map(Row::new).collect(),
             pace,
