@@ -55,7 +55,7 @@ fn touch(suite: &mut Suite) {
                 .bench_function(variant, Touch::Again(bytes, order))
                 .working_set(bytes)
                 .shape(shape)
-                .costly_if(bytes >= 256 * MIB)
+                .costly_if(bytes >= 64 * MIB)
                 .role(role);
         }
     }
@@ -109,7 +109,7 @@ fn paging(suite: &mut Suite) {
             // part of a pass costs the same for each page as a whole one, which would take seconds.
             case.trial.warm_up_operations = pages(epc_bytes);
             let slow = bytes > (2 * epc_bytes).max(64 * MIB);
-            case.costly_if(bytes > 2 * epc_bytes)
+            case.costly_if(true)
                 .skip_if(brief && slow, "it takes too long for --quick");
         }
     }

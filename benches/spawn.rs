@@ -45,6 +45,6 @@ pub fn benchmarks(suite: &mut Suite) {
             .bench(OneCall::Empty)
             .size(bytes, SizeUnit::Bytes)
             .heap(Heap::Exactly(bytes))
-            .costly_if(bytes >= 256 * MIB);
+            .costly_if(bytes >= 64 * MIB);
     }
 }

@@ -71,7 +71,12 @@ impl Size {
                     timed.div_duration_f64(length),
                     wall.div_duration_f64(longest),
                 );
-                let enough = if wall > SLOW { 2 } else { 3 };
+                // One unit that outlasts a block needs only a warm try to confirm it.
+                let enough = if wall > SLOW || (units == 1 && share > 2.0) {
+                    2
+                } else {
+                    3
+                };
                 if share < 0.25 || (attempt >= enough && (!block.disturbed || wall > LONG)) {
                     break;
                 }
