@@ -8,7 +8,7 @@ use sgx_bench_guest::{Benchmark, STAGE, Stop};
 /// How long operations run after the first.
 const RUNNING_TIME: Duration = Duration::from_millis(20);
 /// After a first operation that takes longer, no second is tried.
-const SLOW: Duration = Duration::from_secs(1);
+pub const SLOW: Duration = Duration::from_secs(1);
 
 /// Its times are by the wall clock, with any untimed set-up of the operations.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]

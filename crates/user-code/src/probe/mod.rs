@@ -22,12 +22,14 @@ use sgx_bench_text::units;
 
 use crate::declared::Benchmark;
 pub use exercise::Exercise;
+use exercise::SLOW;
 pub use inside::Inside;
 pub use serve::serve;
 
 /// The hidden subcommand. Its one argument goes to [`serve`].
 pub const COMMAND: &str = "probe";
 const REPORT: &str = "probe.json";
+const TIMED_RUNS: usize = 3;
 /// How far `brk` may grow in a guest whose needs are not known. `malloc` goes on without it.
 pub const ANY_HEAP_BYTES: u64 = 256 << 20;
 
@@ -121,10 +123,35 @@ impl Prober<'_> {
                 Errand::Repeat(operations),
             )
         };
-        let times: NativeTimes = self.run(command()?)?.map_err(anyhow::Error::msg)?;
+        let cpu_ns = |times: &NativeTimes| times.user_ns + times.kernel_ns;
+        let fastest = |without_bypass: bool| {
+            let mut runs = Vec::new();
+            for _ in 0..if exercise.operation < SLOW {
+                TIMED_RUNS
+            } else {
+                1
+            } {
+                let mut command = command()?;
+                if without_bypass {
+                    sgx_bench_tracer::disable_store_bypass(&mut command);
+                }
+                runs.push(
+                    self.run::<NativeTimes>(command)?
+                        .map_err(anyhow::Error::msg)?,
+                );
+            }
+            runs.into_iter()
+                .min_by(|one, other| cpu_ns(one).total_cmp(&cpu_ns(other)))
+                .context("nothing was timed")
+        };
+        let times = fastest(false)?;
         Ok(Program {
             operations: Some(operations),
             times,
+            // The kernel may offer no control of it.
+            store_bypass_ratio: fastest(true)
+                .ok()
+                .map(|slow| cpu_ns(&slow) / cpu_ns(&times).max(1.0)),
             activity: sgx_bench_tracer::observe_marked(command()?, self.limit)?,
             ..Program::default()
         })
