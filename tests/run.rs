@@ -289,6 +289,7 @@ fn touches_fault_only_beyond_the_emulated_epc() {
             .as_f64()
             .unwrap()
     };
-    assert!(faults(512 << 10) == 0.0 && (faults(2 << 20) - 1.0).abs() < 0.01);
+    // The pages of code and stack are evicted now and then too.
+    assert!(faults(512 << 10) == 0.0 && (0.99..1.2).contains(&faults(2 << 20)));
     assert!(ran.out.contains("emulated"));
 }

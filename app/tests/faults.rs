@@ -9,7 +9,9 @@ fn an_illegal_instruction_faults_only_when_executed_and_is_named() {
     }
     let runtime = probes();
     assert_eq!(once(&runtime, "empty").unwrap().operations, 1);
-    for name in ["cpuid", "syscall", "rdtsc"] {
+    // It is legal on SGX2.
+    assert_eq!(once(&runtime, "rdtsc").unwrap().operations, 1);
+    for name in ["cpuid", "syscall"] {
         fails_with(
             once(&runtime, name),
             &[&name.to_uppercase(), &format!("probe_{name}"), "illegal"],

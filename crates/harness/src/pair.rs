@@ -23,6 +23,8 @@ use crate::{store_bypass, tails};
 const STACK_DEPTHS: u32 = 32;
 /// In each round. Ten rounds of them give the 99.9th percentile twenty samples above it.
 const MOST_SINGLES: f64 = 2000.0;
+/// Short, so that it fits between preemptions even when it takes several times as long.
+const BYPASS_BLOCK_NS: f64 = 200e3;
 
 /// The instances of a pair's sides, which may outlive the pair.
 pub(crate) type Instances = Vec<Rc<dyn Instance>>;
@@ -251,7 +253,10 @@ impl Pair {
             return Ok(None);
         }
         let slow = 2 * side.size.unit >= SLOW;
-        let block = || side.subject.block(side.size.units);
+        let unit_ns = self.timings.median_ns(index).unwrap_or_default()
+            * side.subject.trial.unit_operations() as f64;
+        let units = ((BYPASS_BLOCK_NS / unit_ns) as u64).clamp(1, side.size.units);
+        let block = || side.subject.block(units);
         blame(index, store_bypass::ratio(time, slow, block))
     }
 

@@ -185,8 +185,8 @@ impl Subject {
             matches!(phases, Phases::OpeningAndClosing | Phases::All),
             &mut sum,
             closing,
-        )
-        .map(|()| sum)
+        )?;
+        self.runtime.closed().map(|()| sum)
     }
 
     /// Times about `count` operations one by one. It adds nothing where the runtime cannot.

@@ -69,6 +69,11 @@ pub trait Runtime {
     }
 
     fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>>;
+
+    /// Fails if an instance that was dropped has not closed by itself, so that its time means nothing.
+    fn closed(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// It is closed when it and its jobs have been dropped.

@@ -196,11 +196,12 @@ impl Runtime for WorkerRuntime {
         Ok(())
     }
 
+    fn closed(&self) -> Result<()> {
+        let lingered = self.observed.lock().lingered.take();
+        lingered.map_or(Ok(()), |failure| bail!(failure))
+    }
+
     fn open(&self, needs: &Needs) -> Result<Box<dyn Instance>> {
-        // Its time would be that of the limit.
-        if let Some(failure) = self.observed.lock().lingered.take() {
-            bail!(failure);
-        }
         Ok(Box::new(if needs.own_process {
             WorkerInstance {
                 needs: *needs,
