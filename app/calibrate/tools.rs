@@ -136,11 +136,32 @@ pub fn suite_latency(scratch: &Path) -> Result<f64> {
 pub fn intel_ecall(program: Option<&Path>, scratch: &Path) -> Result<f64> {
     const ID: &str = "ecall_empty/sim-intel";
     let program = program.ok_or(Absent("it needs Intel's SDK, and --intel-build".into()))?;
-    let (mut command, record) = (Command::new(program), scratch.join("intel.json"));
-    command.args(["run", ID, "--quick", "--out"]).arg(scratch);
+    // A folder for each round, since no run overwrites a record.
+    let folder = tempfile::tempdir_in(scratch)?;
+    let (mut command, record) = (Command::new(program), folder.path().join("record.json"));
+    command
+        .args(["run", ID, "--quick", "--out"])
+        .arg(folder.path());
     child::run(command.arg("--record").arg(&record), TIME_LIMIT)?;
     let results = Record::read(&record)?.results;
     let result = results.iter().find(|result| result.id == ID);
     let time_ns = result.and_then(|result| result.times.median_ns);
     time_ns.context("it gave no time")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_round_of_the_other_build_gets_a_new_record() {
+        let scratch = tempfile::tempdir().unwrap();
+        // `echo` stands for the build, and writes no record. So the error names the one it was given.
+        let record = || {
+            let error = intel_ecall(Some(Path::new("echo")), scratch.path()).unwrap_err();
+            format!("{error:#}")
+        };
+        let (first, second) = (record(), record());
+        assert!(first.contains("record.json") && first != second, "{first}");
+    }
 }
