@@ -70,7 +70,7 @@ impl<'a> Subject<'a> {
         let mut instances = vec![open()?];
         let mut all: Vec<Jobs> = Vec::new();
         let mut cautions = self.cautions(plan);
-        // The WebAssembly guest has no threads.
+        // The WebAssembly module has no threads.
         let shares_worker = in_worker && plan.one_worker && !self.is_interpreter();
         if in_worker && plan.one_worker && !shares_worker && plan.threads.len() > 1 {
             cautions.push("each thread ran in a process of its own".into());
@@ -111,7 +111,7 @@ impl<'a> Subject<'a> {
             return instance.prepare(&Work::Task(task));
         }
         if self.is_interpreter() {
-            bail!("the WebAssembly guest has only the monotonic clock: leave -c out");
+            bail!("the WebAssembly module has only the monotonic clock: leave -c out");
         }
         task.name = format!("{modifier}{REALTIME_CLOCK}{}", task.name);
         let job = instance.prepare(&Work::Task(task));
