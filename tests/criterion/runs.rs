@@ -111,14 +111,14 @@ fn a_benchmark_fails_or_is_skipped_alone_with_its_reason() {
         ("panics_in_setup", "failed", "no input"),
         ("hangs", "failed", "--timeout"),
         ("crashes", "failed", "SIGSEGV"),
-        ("custom", "unsupported", "iter_custom"),
-        ("cycles", "unsupported", "Cycles"),
+        ("writes", "skipped", "written.txt"),
+        ("custom", "skipped", "iter_custom"),
+        ("cycles", "skipped", "Cycles"),
     ] {
         let result = inside(&record, id);
         assert_eq!(result["status"], status, "{result:#}");
         assert!(result["reason"].to_string().contains(cause), "{result:#}");
     }
-    assert_ne!(inside(&record, "writes")["status"], "ok");
     let screen = ran.out + &ran.err;
     assert!(
         screen.contains("unloadable") && screen.contains("there is no test data"),

@@ -45,7 +45,7 @@ fn mixed(c: &mut Criterion) {
         b.iter(|| unsafe { black_box(8 as *const u8).read_volatile() })
     });
     c.bench_function("writes", |b| {
-        b.iter(|| std::fs::write("written.txt", "text").unwrap())
+        b.iter(|| std::fs::write("../written.txt", "text").unwrap())
     });
     c.bench_function("custom", |b| b.iter_custom(Duration::from_nanos));
     c.bench_function("last", |b| b.iter(|| ()));
