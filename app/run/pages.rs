@@ -69,6 +69,12 @@ pub fn write(
         let result = record.find(&benchmark.id);
         let rounds = result.map_or(&[][..], |result| &result.times.rounds);
         if rounds.len() >= FEWEST_SAMPLES {
+            // Criterion would replace these. Comparing with them first doubles its time.
+            if settings.pace.quick && settings.criterion_flags.is_none() {
+                for name in ["base", "change", "new", "report"] {
+                    let _ = fs::remove_dir_all(criterion::folder(benchmark, home).join(name));
+                }
+            }
             entries.push(Entry::new(
                 benchmark,
                 rounds.iter().map(|round| round.median_ns).collect(),
