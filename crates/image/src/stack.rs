@@ -129,17 +129,38 @@ impl AddressSpace {
     }
 
     /// The nearest functions of the user's code and its dependencies on an unwound stack. It leaves
-    /// out those of the C library and of the language's runtime, and those without a symbol.
+    /// out those of the C library, of the language's runtime and of ours, and those without a symbol.
     pub fn callers(&self, stack: &[u64], limit: usize) -> Vec<String> {
         let mut names: Vec<&str> = stack
             .iter()
             .filter_map(|&address| self.locate(address))
             .filter(|(module, address)| module.c_library_from.is_none_or(|from| *address < from))
             .filter_map(|(module, address)| module.symbols.function_at(address))
-            .filter(|name| !is_runtime(name))
+            // The linker puts `abort` before the rest of the C library, with all that seldom runs.
+            .filter(|name| !is_runtime(name) && !runs_benchmarks(name) && *name != "abort")
             .collect();
+        let all: Vec<_> = stack
+            .iter()
+            .map_while(|&address| self.function_at(address))
+            .collect();
+        if let Some(ours) = all
+            .iter()
+            .position(|name| runs_benchmarks(name))
+            .filter(|_| names.is_empty())
+        {
+            // A benchmark's closure was inlined into our function, so what it called is the nearest.
+            names.extend(all[..ours].last());
+        }
+        let tidy = |name: &&str| name.replace("::{{closure}}", "").replace(".cold", "");
+        let mut names: Vec<_> = names.iter().map(tidy).collect();
         names.dedup();
-        names.into_iter().take(limit).map(String::from).collect()
+        names.truncate(limit);
+        names
+    }
+
+    /// Whether an address is in a function of ours, into which a benchmark's closure may have been inlined.
+    pub fn runs_benchmark_at(&self, address: u64) -> bool {
+        self.function_at(address).is_some_and(runs_benchmarks)
     }
 
     /// The module that holds a loaded address, and the address in its file.
@@ -149,6 +170,13 @@ impl AddressSpace {
             .map(|(module, bias)| (&**module, address.wrapping_sub(*bias)))
             .find(|(module, address)| module.code.contains(address))
     }
+}
+
+fn runs_benchmarks(name: &str) -> bool {
+    let path = name.trim_start_matches('<');
+    name.contains("sgx_bench_")
+        || path.starts_with("criterion::")
+        || path.starts_with("codspeed_criterion_compat::")
 }
 
 /// A Rust method such as `<std::fs::File as std::io::Read>::read` is the runtime's if its type and

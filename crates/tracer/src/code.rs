@@ -86,10 +86,7 @@ impl Code {
                 path, file_start, ..
             }) = new.cloned()
             else {
-                let mut callers = self.space.callers(&stack, usize::MAX);
-                callers.retain(|name| !name.contains("sgx_bench_"));
-                callers.truncate(CALLERS);
-                return callers;
+                return self.space.callers(&stack, CALLERS);
             };
             self.loaded.push(file_start);
             let module = modules.entry(path).or_insert_with_key(|path| {

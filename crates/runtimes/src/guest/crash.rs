@@ -14,23 +14,6 @@ use crate::fault_handler::{self, Fault};
 
 const MOST_CALLERS: usize = 3;
 
-/// Whether a function only runs a benchmark.
-fn is_ours(name: &str) -> bool {
-    name.contains("sgx_bench_") || name.trim_start_matches('<').starts_with("criterion::")
-}
-
-/// The first few of these functions that would mean something to their author.
-fn telling(mut names: Vec<String>) -> Vec<String> {
-    // The linker puts it among the user's code, as it does with all that seldom runs.
-    names.retain(|name| !is_ours(name) && name != "abort");
-    for name in &mut names {
-        *name = name.replace("::{{closure}}", "").replace(".cold", "");
-    }
-    names.dedup();
-    names.truncate(MOST_CALLERS);
-    names
-}
-
 /// It reads the guest's file when it is first needed.
 pub struct Stacks {
     file: PathBuf,
@@ -51,7 +34,7 @@ impl Stacks {
             .map_or(Vec::new(), |(_, callers)| callers)
     }
 
-    /// The innermost function, whoever's it is, and the callers.
+    /// The innermost function unless it is ours, and the callers.
     fn unwind(&self, base: usize, registers: Registers) -> Result<(Option<String>, Vec<String>)> {
         let mut read = self.read.borrow_mut();
         let (space, memory) = match &mut *read {
@@ -68,17 +51,13 @@ impl Stacks {
             memory.read_exact_at(&mut word, address).ok()?;
             Some(u64::from_le_bytes(word))
         });
-        let function_at = |&address: &u64| space.function_at(address).map(String::from);
-        let mut callers = telling(space.callers(&stack, usize::MAX));
-        if callers.is_empty() {
-            // The user's closure was inlined into ours, so what it called is the nearest.
-            let called = stack
-                .iter()
-                .map_while(function_at)
-                .take_while(|name| !is_ours(name));
-            callers.extend(called.last());
-        }
-        Ok((function_at(&registers.rip), callers))
+        let innermost = space
+            .function_at(registers.rip)
+            .filter(|_| !space.runs_benchmark_at(registers.rip));
+        Ok((
+            innermost.map(String::from),
+            space.callers(&stack, MOST_CALLERS),
+        ))
     }
 }
 
@@ -108,10 +87,15 @@ impl Guarded {
             .stacks
             .unwind(base, fault.registers)
             .unwrap_or_default();
+        let is_new = |function: &String| {
+            callers
+                .first()
+                .is_none_or(|first| !function.starts_with(first))
+        };
+        let function = function.filter(is_new);
         callers.splice(..0, function);
-        let callers = telling(callers);
         let place = match callers.is_empty() {
-            true => "an unknown function".into(),
+            true => "the benchmark".into(),
             false => format!("`{}`", callers.join("` in `")),
         };
         match self.loaded.stack_guard.contains(&fault.address) {
