@@ -37,8 +37,8 @@ fn lookup() -> impl FnMut() -> u8 {
     move || sessions[&ids.random_range(0..SESSIONS)][0]
 }
 
-/// Computation alone, for each of two sizes.
-#[sgx_bench_api::bench(sizes = [64, 65536], bytes = size, check)]
+/// For each of two sizes, the message is copied into the enclave and the digest is copied out.
+#[sgx_bench_api::bench(sizes = [64, 65536], bytes = size, input = size, output = 32, check)]
 fn digest(size: usize) -> impl FnMut() -> [u8; 32] {
     let message = vec![0x5A; size];
     move || Sha256::digest(&message).into()
