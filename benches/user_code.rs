@@ -21,6 +21,7 @@ const HEAP_MARGIN_BYTES: u64 = 4 << 20;
 /// A round runs longer than the probe, so what grows with each operation gets this many times the room.
 const GROWTH: u64 = 16;
 const MOST_GROWTH_BYTES: u64 = 1 << 30;
+const MOST_FRAGMENTS_BYTES: u64 = 16 << 20;
 /// Address space that is left unused gets no memory once there is more of it than this.
 const SPARE_BYTES: u64 = 64 << 20;
 const MUCH_CLEARED_BYTES: f64 = 65536.0;
@@ -239,12 +240,14 @@ fn fit(
 /// The memory that the heap must hold, and more address space that needs none.
 fn heap_needs(inside: &Inside, reserves: bool) -> (u64, u64) {
     let growth_bytes = (GROWTH * inside.grown_bytes).min(MOST_GROWTH_BYTES);
+    // The allocator may take several operations to settle, and the probe sees only two of a slow benchmark.
+    let fragments_bytes = (4 * inside.mapped_bytes).min(MOST_FRAGMENTS_BYTES);
     match reserves && inside.mapped_bytes > 2 * inside.used_bytes + SPARE_BYTES {
         true => (
             inside.used_bytes,
             2 * inside.mapped_bytes.next_multiple_of(SPARE_BYTES),
         ),
-        false => (inside.mapped_bytes + growth_bytes, 0),
+        false => (inside.mapped_bytes + growth_bytes + fragments_bytes, 0),
     }
 }
 
