@@ -51,7 +51,7 @@ pub fn link(
         };
         let (before, after) = (address - start, stored_end - address - bytes);
         let stored =
-            format!(".zero {before}\n.incbin \"{path}\", {offset}, {bytes}\n.zero {after}\n");
+            format!(".fill {before}\n.incbin \"{path}\", {offset}, {bytes}\n.fill {after}\n");
         add(flags, start, stored + &symbols(&file, start..stored_end));
         if let Some(zeros) = (address + segment.size())
             .checked_sub(stored_end)
