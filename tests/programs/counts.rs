@@ -27,7 +27,10 @@ fn counts_equal_straces(folder: &TestDir, prepare: &str, command: &[&str]) {
         .collect();
 
     let mut strace = Command::new("sh");
-    let script = format!("{prepare}; exec strace -f -c -U name,calls -o strace.txt \"$@\"");
+    // A program sets no handler for a signal that is ignored, and sgx-bench passes on neither of these.
+    let script = format!(
+        "{prepare}; exec env --default-signal=INT,TERM strace -f -c -U name,calls -o strace.txt \"$@\""
+    );
     strace
         .args(["-c", &script, "sh"])
         .args(command)
@@ -35,6 +38,7 @@ fn counts_equal_straces(folder: &TestDir, prepare: &str, command: &[&str]) {
     Ran::from(
         strace
             .env("TMPDIR", folder.path(""))
+            .env_remove("LD_LIBRARY_PATH")
             .stdin(Stdio::null())
             .stdout(Stdio::null()),
     )

@@ -25,7 +25,10 @@ fn with_calls(flags: &[&str]) -> TestDir {
 
 /// Runs `estimate` with one timed run of each kind.
 fn estimate(folder: &TestDir, options: &[&str], command: &[&str]) -> Ran {
-    folder.run(&[&["estimate", "--runs", "1"], options, &["--"], command].concat())
+    let mut estimate =
+        folder.command(&[&["estimate", "--runs", "1"], options, &["--"], command].concat());
+    // Cargo sets it, and the loader would look for each library in all its folders.
+    Ran::from(estimate.env_remove("LD_LIBRARY_PATH"))
 }
 
 fn observe(folder: &TestDir, options: &[&str], command: &[&str]) -> Value {

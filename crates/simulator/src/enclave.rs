@@ -97,7 +97,7 @@ impl Enclave {
             let is_data = *access == Access::ReadWrite && range.start < heap.end;
             emulated_epc_bytes.is_some() && (is_data || !unwinding::is_enabled())
         });
-        memory.protect(reserved.clone(), Access::ReadWrite)?;
+        memory.protect(heap.clone(), Access::ReadWrite)?;
         for (range, access) in fixed {
             memory
                 .commit(range.clone())
