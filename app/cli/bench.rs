@@ -43,7 +43,7 @@ const RUNNER: &[Flag] = &[
     ("format", None, Some("NAME"), "The format of --list, pretty or terse, which are the same"),
     ("exact", None, None, "Take the filter as one whole id"),
     ("test", None, None, "Run each benchmark once, and check its answer"),
-    ("bench", None, None, "Measure; without this flag, which cargo bench passes, only test"),
+    ("measure", None, None, "Measure; without this flag, which cargo bench passes, only test"),
     ("ignored", None, None, "Run only the ignored benchmarks, of which there are none"),
     ("include-ignored", None, None, "Accepted for test runners, with no effect"),
     ("nocapture", None, None, "Accepted for test runners, with no effect"),
@@ -83,6 +83,9 @@ fn argument(&(name, short, value, help): &Flag) -> Arg {
 pub fn execute() -> Result<Outcome> {
     let command = Bench::command().args(CRITERION.iter().chain(RUNNER).map(argument));
     let matches = command
+        // Cargo passes `--bench` by itself, so the option that names a user's target gives way.
+        .mut_arg("bench", |target| target.long("crate-bench"))
+        .mut_arg("measure", |measure| measure.long("bench"))
         .mut_arg("color", |color| color.alias("colour"))
         .try_get_matches()?;
     let given = |name: &str| matches.value_source(name) == Some(ValueSource::CommandLine);
@@ -109,7 +112,7 @@ pub fn execute() -> Result<Outcome> {
         required_baseline: value("baseline"),
         ..options.settings()
     };
-    let (testing, exact) = (given("test") || !given("bench"), given("exact"));
+    let (testing, exact) = (given("test") || !given("measure"), given("exact"));
     let outcome = with_selection(
         &options.scope(),
         &Filter {
