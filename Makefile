@@ -115,7 +115,7 @@ dist: ready
 	@set -e; name="sgx-bench-$$('$(BINARY)' --version | cut -d ' ' -f 2)-$$('$(BINARY)' list '^[^/]*/(sim-[a-z]*|hw)$$' | \
 		tail -n 1 | cut -d / -f 2)-x86_64-linux"; \
 	folder='$(TARGET_DIR)'/dist/"$$name"; rm -rf "$$folder"; mkdir -p "$$folder/completions"; \
-	cp -R '$(BINARY)' README.md LICENSE docs "$$folder"; \
+	cp -R '$(BINARY)' README.md CHANGELOG.md LICENSE docs "$$folder"; \
 	'$(BINARY)' man > "$$folder/sgx-bench.1"; \
 	'$(BINARY)' completions bash > "$$folder/completions/sgx-bench.bash"; \
 	'$(BINARY)' completions zsh > "$$folder/completions/_sgx-bench"; \
