@@ -1,5 +1,8 @@
 //! The model, on records of planted values. None of these numbers was measured.
 
+mod hardware;
+mod user_code;
+
 use serde_json::{Value, json};
 use sgx_bench_estimate::{Estimate, Part, Profile, Range};
 use sgx_bench_record::Record;
@@ -66,6 +69,22 @@ fn assert_is(range: Range, low: f64, high: f64) {
         is_near(range.low, low) && is_near(range.high, high),
         "{range:?}"
     );
+}
+
+/// A machine that computes `slowness` times as long as the simulator's, with its own prices.
+fn machine(runtime: &str, slowness: f64, ecall_ns: f64) -> Vec<Value> {
+    let mut results = vec![empty_ecall(runtime, ecall_ns)];
+    for (name, work_ns) in [("a", 1e4), ("b", 1e5), ("c", 1e6)] {
+        let native_ns = work_ns * slowness;
+        results.push(result(
+            name,
+            runtime,
+            native_ns,
+            native_ns + ecall_ns,
+            json!({"ecalls": 1}),
+        ));
+    }
+    results
 }
 
 #[test]
@@ -230,141 +249,6 @@ fn the_widest_combination_of_parts_stays_within_three_and_a_half_times() {
     }
 }
 
-/// A machine that computes `slowness` times as long as the simulator's, with its own prices.
-fn machine(runtime: &str, slowness: f64, ecall_ns: f64) -> Vec<Value> {
-    let mut results = vec![empty_ecall(runtime, ecall_ns)];
-    for (name, work_ns) in [("a", 1e4), ("b", 1e5), ("c", 1e6)] {
-        let native_ns = work_ns * slowness;
-        results.push(result(
-            name,
-            runtime,
-            native_ns,
-            native_ns + ecall_ns,
-            json!({"ecalls": 1}),
-        ));
-    }
-    results
-}
-
-#[test]
-fn a_hardware_record_prices_a_run_and_checks_the_benchmarks_that_gave_no_price() {
-    let mut hardware = machine("hw", 2.0, 19_998.0);
-    hardware[3]["median_ns"] = json!(9e6);
-    let simulated = record(machine(SIM, 1.0, 200.0));
-    let estimates = Estimates::new(
-        &simulated,
-        Target::from_record("x.json", record(hardware)).unwrap(),
-    );
-
-    let estimate = estimates
-        .rows
-        .get("a/sim-builtin")
-        .unwrap()
-        .estimate
-        .as_ref()
-        .unwrap();
-    assert_is(estimate.parts_ns[&Part::Transitions], 18_000.0, 30_000.0);
-    assert_is(estimate.parts_ns[&Part::Work], 19_000.0, 26_000.0);
-    let json = estimates.to_json();
-    let checks = json["against_measurement"].as_array().unwrap().iter();
-    let verdicts: Vec<_> = checks
-        .map(|check| json!([check["id"], check["within"]]))
-        .collect();
-    assert_eq!(
-        json!(verdicts),
-        json!([
-            ["a/sim-builtin", true],
-            ["b/sim-builtin", true],
-            ["c/sim-builtin", false]
-        ])
-    );
-    assert!(estimates.to_string().contains("in 2 of 3 benchmarks"));
-}
-
-#[test]
-fn a_hardware_record_gives_the_prices_of_copies_memory_faults_creation_and_instructions() {
-    let touch = |runtime, mib: u64, time_ns| {
-        let fields = json!({"role": "random-access", "working_set_bytes": mib * MIB});
-        result(&format!("touch{mib}"), runtime, 50.0, time_ns, fields)
-    };
-    let create = |runtime, mib: u64, time_ns| {
-        let fields = json!({"role": "creation", "committed_pages": mib * 256});
-        result(&format!("create{mib}"), runtime, 1.0, time_ns, fields)
-    };
-    let copy = json!({"role": "copy-in", "size": 8192, "ecalls": 1, "bytes_in": 8192});
-    let hardware = record(vec![
-        empty_ecall("hw", 4998.0),
-        result("copy", "hw", 100.0, 5100.0 + 4096.0, copy),
-        touch("hw", 64, 150.0),
-        touch("hw", 180, 20_050.0),
-        create("hw", 1, 12e6),
-        create("hw", 64, 138e6),
-        create("hw", 200, 1010e6),
-        result(
-            "key",
-            "hw",
-            1.0,
-            12_000.0,
-            json!({"ecalls": 1, "egetkey": 1}),
-        ),
-        result(
-            "stores",
-            "hw",
-            1000.0,
-            2000.0,
-            json!({"store_bypass_ratio": 3}),
-        ),
-    ]);
-    let part = |simulated: Value, part| {
-        let profile = Target::from_record("x.json", hardware.clone()).unwrap();
-        outcome(&record(vec![simulated]), profile).unwrap().parts_ns[&part]
-    };
-    let job = |fields| result("job", SIM, 1000.0, 1000.0, fields);
-    assert_is(
-        part(job(json!({"bytes_in": 1000})), Part::Copies),
-        400.0,
-        650.0,
-    );
-    assert_is(
-        part(touch(SIM, 32, 50.0), Part::EncryptedMemory),
-        80.0,
-        130.0,
-    );
-    let paging = job(json!({"faults": 2, "emulated_epc_bytes": 90 * MIB}));
-    assert_is(part(paging, Part::Paging), 36_000.0, 60_000.0);
-    assert_is(part(create(SIM, 20, 1.0), Part::Creation), 40e6, 65e6);
-    assert_is(part(create(SIM, 398, 1.0), Part::Creation), 1600e6, 2600e6);
-    assert_is(
-        part(job(json!({"egetkey": 1})), Part::Instructions),
-        5600.0,
-        9100.0,
-    );
-    assert_is(
-        part(job(json!({"store_bypass_ratio": 2})), Part::StoreBypass),
-        375.0,
-        575.0,
-    );
-}
-
-#[test]
-fn what_a_hardware_record_did_not_measure_is_unknown() {
-    let hardware = Target::from_record("x.json", record(vec![empty_ecall("hw", 5000.0)])).unwrap();
-    let simulated = record(vec![result("job", SIM, 1e3, 1e3, json!({"ocalls": 1}))]);
-    assert_eq!(
-        missing(&outcome(&simulated, hardware).unwrap()),
-        [Part::Transitions]
-    );
-}
-
-#[test]
-fn only_a_hardware_record_is_a_profile() {
-    for runtime in [SIM, "native", "occlum-hw"] {
-        let error =
-            Target::from_record("x.json", record(machine(runtime, 1.0, 200.0))).unwrap_err();
-        assert!(error.to_string().contains("not a hardware record"));
-    }
-}
-
 #[test]
 fn the_json_has_the_contracts_fields_with_own_benchmarks_first() {
     let mut results = machine(SIM, 1.0, 200.0);
@@ -461,79 +345,6 @@ fn on_server(record: &Record) -> Estimate {
 fn printed(record: &Record) -> String {
     let text = Estimates::new(record, profile("server")).to_string();
     text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-#[test]
-fn a_sleep_is_not_work_on_encrypted_memory() {
-    let fields = json!({"ocalls": 1, "outside_ns": 2.055e6, "working_set_bytes": 200 * MIB, "store_bypass_ratio": 1.01});
-    let total = on_server(&of_user(2.056e6, 2.0565e6, fields)).total_ns();
-    assert!(2.06e6 < total.low && total.high < 2.09e6, "{total:?}");
-}
-
-#[test]
-fn the_loaders_own_time_is_not_work() {
-    let estimate = on_server(&of_user(
-        50.0,
-        50.0 + 200.0 + 400.0,
-        json!({"loader_ns": 400}),
-    ));
-    assert_is(estimate.parts_ns[&Part::Work], 47.5, 65.0);
-}
-
-#[test]
-fn declared_input_is_priced_and_bytes_that_may_cross_raise_only_the_high_end() {
-    let copies = |fields| on_server(&of_user(1e5, 1.5e5, fields)).parts_ns[&Part::Copies];
-    assert_is(copies(json!({"bytes_in": 1e6})), 80e3, 270e3);
-    assert_is(copies(json!({"bytes_may_cross": 1e6})), 0.0, 270e3);
-}
-
-#[test]
-fn an_estimate_below_native_names_its_cause() {
-    let inside = json!([{"name": "getpid", "count": 5000, "ocalls": 0}]);
-    for (fields, cause) in [
-        (
-            json!({"native_faults": 10_240}),
-            "native code takes page faults",
-        ),
-        (
-            json!({"calls": inside}),
-            "the enclave answers getpid itself",
-        ),
-        (json!({"rdrand": 800}), "RDRAND"),
-        (
-            json!({"calls": inside, "rdrand": 9000, "native_faults": 100}),
-            "getpid itself, where native code asks the kernel; and native code takes page faults",
-        ),
-        (json!({}), "The record does not say"),
-    ] {
-        let text = printed(&of_user(9e6, 4e4, fields));
-        assert!(
-            text.contains("below the native time, because") && text.contains(cause),
-            "{text}"
-        );
-    }
-    assert!(!printed(&of_user(9e6, 9e6, json!({"native_faults": 1}))).contains("below"));
-}
-
-#[test]
-fn ocalls_are_named_with_their_callers_and_so_are_absent_files() {
-    let calls = json!([{"name": "clock_gettime", "count": 6, "ocalls": 6, "bytes": 96, "callers": ["tokio::time::now"]}]);
-    let record = of_user(
-        1e3,
-        2.4e3,
-        json!({"ocalls": 6, "calls": calls, "absent_paths": ["/etc/localtime"]}),
-    );
-    let text = printed(&record);
-    assert!(
-        text.contains("6 × clock_gettime, from tokio::time::now")
-            && text.contains("/etc/localtime"),
-        "{text}"
-    );
-    let json = Estimates::new(&record, profile("server")).to_json();
-    assert_eq!(
-        json["estimates"][0]["calls"][0]["callers"],
-        calls[0]["callers"]
-    );
 }
 
 #[test]
