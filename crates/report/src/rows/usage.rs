@@ -251,6 +251,8 @@ pub(crate) fn paired_native_ns(record: &Record, result: &Measurement) -> Option<
     let Some(Ratio { value, low, high }) = result.pairing.ratio else {
         return baseline_ns;
     };
+    // A user's benchmarks are ranked by their estimates, where one side's lucky round must not count.
+    let baseline_ns = baseline_ns.filter(|_| !result.is_user_code());
     Some(baseline_ns.map_or(time_ns / value, |ns| {
         ns.clamp(time_ns / high, time_ns / low)
     }))

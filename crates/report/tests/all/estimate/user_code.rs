@@ -74,3 +74,10 @@ fn ocalls_are_named_with_their_callers_and_so_are_absent_files() {
         calls[0]["callers"]
     );
 }
+
+#[test]
+fn one_lucky_native_round_does_not_make_the_work_larger() {
+    let ratio = json!({"value": 1.0, "low": 0.9, "high": 1.3});
+    let record = of_user(1e6, 1.2e6, json!({"ratio": ratio, "ecalls": 0}));
+    assert_is(on_server(&record).parts_ns[&Part::Work], 0.95e6, 1.3e6);
+}
