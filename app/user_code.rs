@@ -113,7 +113,7 @@ impl Options {
             &surroundings(built.as_ref(), prober.folder)?,
             prober.folder,
         )?;
-        let mut declared = declared(&programs, &prober)?;
+        let mut declared = declared(&programs, &prober, benches::NAMES_BESIDE_USER_CODE)?;
         let mut selection = select(&declared)?;
         if timeout.is_some() {
             try_chosen(&mut declared, &selection, &prober)?;

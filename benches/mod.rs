@@ -44,3 +44,5 @@ pub fn soak_filter(keep_enclave: bool) -> &'static str {
 /// What runs beside a user's own benchmarks.
 pub const BESIDE_USER_CODE: &[Family] =
     &[("control", crypto::control), ("ecall", ecall::empty_calls)];
+/// The benchmarks of those families.
+pub const NAMES_BESIDE_USER_CODE: &[&str] = &["control_noise", "ecall_empty", "ocall_empty"];

@@ -10,7 +10,7 @@ use sgx_bench_runtimes::guest::GuestWork;
 use sgx_bench_runtimes::{Call, Linked, Place, Work};
 use sgx_bench_text::{plain, units};
 use sgx_bench_user_code::probe::{ANY_HEAP_BYTES, Attempt, Inside, Native, Outcome};
-use sgx_bench_user_code::{Benchmark, Interface};
+use sgx_bench_user_code::{Benchmark, Interface, PER_ECALL};
 use sgx_bench_workloads::{Answer, PAGE_BYTES};
 
 /// Longer than usual, because each side must first win back the caches from the other.
@@ -27,6 +27,10 @@ const SPARE_BYTES: u64 = 64 << 20;
 const MUCH_CLEARED_BYTES: f64 = 65536.0;
 /// A worker's round trip would drown the time between two set-ups that is shorter.
 const LEAST_IN_A_WORKER: Duration = Duration::from_millis(1);
+/// A guess for the plan of what an emulated EPC adds to an operation, divided between the two sides.
+const PAGED_OPERATION: Duration = Duration::from_micros(6);
+const UNSETTLED: &str = "Its operations keep touching fresh memory. So its times hold first touches, and its \
+    working set and faults may be far too low. If that memory is reused in the end, write to it in the set-up.";
 
 /// What the command line and the build set.
 #[derive(Clone, Copy)]
@@ -70,7 +74,7 @@ pub fn benchmarks(suite: &mut Suite, declared: &[Benchmark], limits: Limits) {
 /// The second answer for a Criterion benchmark.
 fn each_call_an_ecall(case: &mut Case) {
     let inside = case.name.clone();
-    case.name.variant = Some("per-ecall");
+    case.name.variant = Some(PER_ECALL);
     case.shares_baseline()
         .only(sgx_bench_harness::Only::InProcess);
     case.detail(move |result, one| result.benchmark.inside = Some(inside.id(one.runtime.name())));
@@ -221,12 +225,14 @@ fn fit(
             operation: exercise.operation,
         });
     }
-    if let Some((epc_bytes, inside)) = limits.emulated_epc_bytes.zip(inside)
-        && epc_bytes < inside.used_bytes
-    {
-        // Until then, the EPC holds the set-up's last pages and not those that the operations use.
-        let operations = (epc_bytes / PAGE_BYTES as u64).min(inside.exercise.operations);
-        case.trial.warm_up_operations = operations / unit * unit;
+    if let Some(inside) = inside {
+        warm_up(case, inside, unit, limits.emulated_epc_bytes);
+    }
+    if batch < crossing.batch {
+        case.note(&format!(
+            "Its untimed set-up runs after {}, so an ECALL holds no more than that.",
+            units::counted(unit as usize, "operation")
+        ));
     }
     if reserved_bytes > 0 {
         let reserved = units::bytes(reserved_bytes / 2);
@@ -235,6 +241,29 @@ fn fit(
         ));
     }
     work
+}
+
+/// Brings its memory to the state that a long run would have. A call has `unit` operations.
+fn warm_up(case: &mut Case, inside: &Inside, unit: u64, epc_bytes: Option<u64>) {
+    let epc_pages = epc_bytes
+        .filter(|bytes| *bytes < inside.used_bytes)
+        .map(|bytes| bytes / PAGE_BYTES as u64);
+    let trial = &mut case.trial;
+    match (inside.exercise.settling, epc_pages) {
+        (None, _) => _ = case.note(UNSETTLED),
+        (Some(0), None) => {}
+        // Until then, the EPC holds the set-up's last pages and not those that the operations use.
+        (Some(0), Some(pages)) => {
+            trial.warm_up_operations = pages.min(inside.exercise.operations) / unit * unit;
+            trial.warm_up_faults = Some(2 * pages);
+        }
+        (Some(operations), _) => {
+            trial.warm_up_operations = operations.next_multiple_of(unit);
+            if let Some(lengths) = epc_pages.and(trial.lengths.as_mut()) {
+                lengths.set_up += PAGED_OPERATION.mul_f64(operations as f64);
+            }
+        }
+    }
 }
 
 /// The memory that the heap must hold, and more address space that needs none.

@@ -15,6 +15,7 @@ use sgx_bench_report::program::{blocks, json};
 use sgx_bench_text::{atomic, plain};
 
 use super::outcome::Outcome;
+use crate::run::Outputs;
 use program::{Deployment, Running};
 use sgx_bench_process::streams::{print, warn};
 
@@ -56,6 +57,7 @@ impl Estimate {
     pub fn execute(self) -> Result<Outcome> {
         let (target, manifest) = (target(&self.on)?, self.deployment.read_manifest()?);
         let output = self.running.record.as_deref();
+        Outputs::check(output)?;
         output.map(atomic::check).transpose()?;
         let mut record = match &self.stored {
             Some(path) => read(path).map_err(|error| hint_at_program(path, error))?,

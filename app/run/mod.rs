@@ -18,7 +18,7 @@ use sgx_bench_report::terminal::{self, Detail};
 
 use crate::benches::TOPICS;
 pub use folder::{create_folder, default_folder, folder_under_cargo};
-use outputs::Outputs;
+pub use outputs::Outputs;
 pub use settings::Settings;
 
 /// A record with more, over all its results, would be too large to read back.

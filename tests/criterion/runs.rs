@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::User;
 use crate::support::{ENCLAVE, Ran, result};
+use crate::{User, bench_named};
 
 const FORMS: &str = include_str!("../../crates/criterion/tests/forms.rs");
 const FAILING: &str = include_str!("../../crates/criterion/tests/failing.rs");
@@ -79,8 +79,34 @@ fn ids_are_criterions_and_filters_work_on_them() {
 }
 
 #[test]
+fn an_id_that_is_taken_gets_the_name_of_its_target() {
+    let ids = [
+        ("a", "x"),
+        ("b", "x"),
+        ("c", "ecall_empty"),
+        ("d", "y"),
+        ("e", "y/per-ecall"),
+    ];
+    let sources = ids.map(|(target, id)| (target, bench_named(&format!("{id:?}"))));
+    let user = User::new(
+        &sources
+            .each_ref()
+            .map(|(target, source)| (*target, source.as_str())),
+        "",
+    );
+    let expected = ["x (a)", "x (b)", "ecall_empty (c)", "y", "y/per-ecall (e)"];
+    assert_eq!(user.ids("--benches"), expected);
+}
+
+#[test]
 fn batch_sets_the_operations_in_one_ecall() {
-    let (_, record) = measure(&forms(), "--batch 4 ^sum/8|^sync/batched/", 0);
+    let (_, record) = measure(
+        &forms(),
+        "--batch 4 ^sum/8|^sync/batched/|^sync/with_setup",
+        0,
+    );
+    let notes = &inside(&record, "sync/with_setup")["notes"];
+    assert!(notes.to_string().contains("after 1 operation,"), "{notes}");
     for id in ["sum/8", "sync/batched"] {
         assert_eq!(inside(&record, id)["ecalls"], 0.25, "{id}");
         assert_eq!(inside(&record, &format!("{id}/per-ecall"))["ecalls"], 1.0);

@@ -24,6 +24,11 @@ static void *ask(void *nothing) {
     return nothing;
 }
 
+static void *rest(void *nothing) {
+    pause();
+    return nothing;
+}
+
 static void read_clock(void) {
     struct timespec now;
     for (long i = 0; i < times; i++) clock_gettime(CLOCK_MONOTONIC, &now);
@@ -53,6 +58,16 @@ int main(int count, char **words) {
     } else if (!strcmp(job, "stacks")) {
         pthread_t thread;
         for (long i = times; i > 0; i--) times = 0, pthread_create(&thread, NULL, ask, NULL), pthread_join(thread, NULL);
+    } else if (!strcmp(job, "pool")) {
+        pthread_t thread;
+        for (long i = 0; i < times; i++) pthread_create(&thread, NULL, rest, NULL);
+    } else if (!strcmp(job, "map")) {
+        int file = open("data/table", O_RDONLY);
+        for (long i = 0; i < times; i++) munmap(mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE, file, 0), 1 << 20);
+    } else if (!strcmp(job, "share")) {
+        char *table = mmap(NULL, 4 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, open("data/table", O_RDWR), 0);
+        for (long i = 0; i < times; i++) msync(table, 4 << 20, MS_ASYNC);
+        munmap(table, 4 << 20);
     } else if (!strcmp(job, "clock")) {
         read_clock();
         int child = fork();

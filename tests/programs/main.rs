@@ -32,6 +32,7 @@ fn estimate(folder: &TestDir, options: &[&str], command: &[&str]) -> Ran {
 }
 
 fn observe(folder: &TestDir, options: &[&str], command: &[&str]) -> Value {
+    let _ = std::fs::remove_file(folder.path("record.json"));
     program_in(estimate(
         folder,
         &[&["--json", "--record", "record.json"], options].concat(),

@@ -178,3 +178,86 @@ fn a_thread_clears_gramines_stack_and_not_the_larger_one_of_linux() {
     let program = observe(&with_calls(&[]), &[], &["./calls", "stacks", "50"]);
     assert!(part(&program, "clearing") < 50.0 * 1e6 * 0.07, "{program}");
 }
+
+#[test]
+fn the_enclave_has_room_for_gramines_stacks_and_not_for_those_of_linux() {
+    let folder = with_calls(&[]);
+    assert_eq!(
+        observe(&folder, &[], &["./calls", "pool", "64"])["enclave_bytes"],
+        128 << 20
+    );
+    fs::write(
+        folder.path("app.manifest"),
+        "libos = {}\nsys.stack.size = '8M'",
+    )
+    .unwrap();
+    assert_eq!(
+        again(&folder, &["--manifest", "app.manifest"])["enclave_bytes"],
+        1 << 30
+    );
+}
+
+#[test]
+fn a_file_is_read_at_each_mapping_and_written_back_whole() {
+    let folder = with_table();
+    let mapping = observe(
+        &folder,
+        &["--trusted", "data"],
+        &["bin/calls", "map", "100"],
+    );
+    assert!(part(&mapping, "hashing") > 100e6 * 3.0, "{mapping}");
+
+    let sharing = observe(&folder, &[], &["bin/calls", "share", "10"]);
+    let syncs = named(&sharing["calls"], "msync");
+    assert_eq!(
+        (&syncs["ocalls"], &syncs["bytes"]),
+        (&json!(10), &json!(10 << 20))
+    );
+    assert_eq!(named(&sharing["calls"], "munmap")["ocalls"], 1);
+    assert!(part(&again(&folder, &["--encrypted", "data"]), "encryption") > 11e6 * 3.0);
+}
+
+#[test]
+fn a_file_on_tmpfs_does_not_wait_for_the_disk() {
+    let folder = with_table();
+    observe(&folder, &[], &["bin/calls", "write", "10"]);
+    let mut record: Value =
+        serde_json::from_slice(&fs::read(folder.path("record.json")).unwrap()).unwrap();
+    record["program"]["times"]["elapsed_ns"] = json!(100e9);
+    let files = record["program"]["activity"]["resources"]
+        .as_array_mut()
+        .unwrap();
+    let log = files
+        .iter_mut()
+        .find(|file| file["name"].as_str().unwrap().ends_with("data/log"));
+    log.unwrap()["calls"][0]["slow_ns"] = json!(80_000_000_000u64);
+    fs::write(folder.path("record.json"), record.to_string()).unwrap();
+
+    let on_disk = again(&folder, &[]);
+    assert!(number(&on_disk["low_ns"]) > 99e9 && on_disk["advice"].to_string().contains("tmpfs"));
+    assert!(number(&again(&folder, &["--tmpfs", "data"])["high_ns"]) < 5e9);
+}
+
+#[test]
+fn a_file_that_gramine_would_not_find_is_named() {
+    let folder = with_table();
+    assert_eq!(
+        observe(&folder, &[], &["bin/calls", "read"])["warnings"],
+        json!([])
+    );
+    let warnings = |options: &[&str]| again(&folder, options)["warnings"].to_string();
+    assert!(warnings(&["--tmpfs", "data"]).contains("data/table must first be copied"));
+    for (listed, is_denied) in [("/usr/", true), ("data/", false)] {
+        fs::write(
+            folder.path("app.manifest"),
+            format!("sgx.trusted_files = ['file:{listed}']"),
+        )
+        .unwrap();
+        assert_eq!(
+            warnings(&["--manifest", "app.manifest"]).contains("data/table"),
+            is_denied
+        );
+    }
+    estimate(&folder, &["--record", "record.json"], &["true"])
+        .refuses("no run overwrites a record");
+}

@@ -85,3 +85,38 @@ fn a_load_that_fails_and_a_server_that_never_listens_get_no_estimate() {
     }
     assert_eq!(folder.processes(), [""; 0]);
 }
+
+#[test]
+fn a_server_that_ends_with_its_load_keeps_its_work_and_one_that_crashes_gets_no_estimate() {
+    if !has_tool("redis-server") {
+        return;
+    }
+    let (folder, port) = (TestDir::new(), free_port());
+    let client = format!("redis-cli -h 127.0.0.1 -p {port}");
+    let load = format!("{client} eval 'for i = 1, 1e7 do end' 0; {client} shutdown nosave");
+    let program = observe(&folder, &["--load", &load], &redis(&port));
+    assert!(
+        number(&program["parts"]["work"]["high_ns"]) > 5e6,
+        "{program}"
+    );
+
+    let load = format!("{client} debug segfault; true");
+    for daemon in ["no", "yes"] {
+        let options = vec![
+            "--enable-debug-command",
+            "yes",
+            "--crash-log-enabled",
+            "no",
+            "--pidfile",
+            "redis.pid",
+            "--daemonize",
+            daemon,
+        ];
+        estimate(
+            &folder,
+            &["--load", &load],
+            &[redis(&port), options].concat(),
+        )
+        .refuses("was killed");
+    }
+}

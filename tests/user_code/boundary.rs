@@ -11,7 +11,20 @@ fn requests_files_sleeps_and_instructions_are_counted() {
     let dir = with_library(include_str!("sources/boundary.c"));
     fs::create_dir(dir.path("data")).unwrap();
     fs::write(dir.path("data/input.txt"), "x".repeat(600_000)).unwrap();
-    let (_, record) = measure(&dir, &["--library", "lib.a", "--family", "own"], 0);
+    let (_, record) = measure(
+        &dir,
+        &[
+            "--library",
+            "lib.a",
+            "--family",
+            "own",
+            "--save-image",
+            "image.so",
+        ],
+        0,
+    );
+    let audit = dir.run(&["audit", "image.so"]).out;
+    assert!(audit.contains("ticks (moved from +0x"), "{audit}");
     for (name, field, expected) in [
         ("request/1048576", "bytes_in", json!(1048576.0)),
         ("request/1048576", "bytes_out", json!(64.0)),

@@ -70,6 +70,7 @@ fn code_that_needs_more_than_our_enclave_gets_its_native_time_and_an_estimate() 
             "{reason}"
         );
         assert!(refused["observed"].to_string().contains(seen), "{refused}");
+        assert!(!refused.to_string().contains("sgx_bench::"), "{refused}");
     }
     assert!(ran.out.contains("Gramine"), "{}", ran.out);
     assert_eq!(dir.processes(), [""; 0]);

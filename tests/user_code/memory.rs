@@ -45,7 +45,13 @@ fn an_emulated_epc_counts_the_faults_of_a_users_benchmark() {
             &["--library", "lib.a", "--emulated-epc", epc, "^walks"],
             0,
         );
-        for name in ["walks_heap", "walks_statics", "walks_stack", "walks_code"] {
+        for name in [
+            "walks_heap",
+            "walks_fresh",
+            "walks_statics",
+            "walks_stack",
+            "walks_code",
+        ] {
             let counted = inside(&record, name)["faults"].as_f64().unwrap();
             let pages = if name == "walks_stack" { 1024.0 } else { 1.0 };
             assert!(
@@ -54,6 +60,23 @@ fn an_emulated_epc_counts_the_faults_of_a_users_benchmark() {
             );
         }
     }
+}
+
+#[test]
+fn memory_that_the_set_up_leaves_untouched_is_touched_before_the_timing() {
+    let dir = with_library(
+        "#include <stdlib.h>\n#include \"sgx_bench.h\"\n\
+         static void *zeros(void) { return calloc(64, 1 << 20); }\n\
+         static uint64_t count(void *table) { return ((char *)table)[random() % (64 << 20)]++; }\n\
+         SGX_BENCH(counts, zeros, count);",
+    );
+    let (_, record) = measure(&dir, &["--library", "lib.a", "^counts"], 0);
+    let counts = inside(&record, "counts");
+    assert!(
+        counts["working_set_bytes"].as_u64() > Some(63 << 20),
+        "{counts}"
+    );
+    assert!(counts["native_faults"].as_f64().unwrap() < 0.01, "{counts}");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Reads the kinds of files and the enclave's size from a Gramine manifest or its template.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use sgx_bench_process::streams::warn;
 use sgx_bench_record::program::{FileKind, Manifest};
 use sgx_bench_text::{parse_size, read_text};
@@ -16,6 +18,8 @@ const LIMIT_BYTES: u64 = 64 << 20;
 const TEMPLATE_STEPS: u64 = 1_000_000;
 /// Stands for what only `gramine-manifest` knows. As a number, it is valid in a string and outside one.
 const UNKNOWN: u32 = 4_040_404_040;
+/// The names that a template can use without being given them.
+const BUILT_IN: [&str; 5] = ["env", "gramine", "ldd", "python", "range"];
 /// Gramine's defaults without EDMM.
 const DEFAULT_ENCLAVE_BYTES: u64 = 256 << 20;
 const DEFAULT_THREADS: u32 = 4;
@@ -24,19 +28,24 @@ const DEFAULT_THREADS: u32 = 4;
 struct Document {
     fs: Option<FileSystem>,
     sgx: Option<Sgx>,
-    libos: Option<serde::de::IgnoredAny>,
+    libos: Option<IgnoredAny>,
+    #[serde(default)]
+    sys: serde_json::Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct FileSystem {
-    #[serde(default)]
+    root: Option<Mount>,
     mounts: Vec<Mount>,
+    mount: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Mount {
     r#type: Option<String>,
-    path: String,
+    /// The root has none.
+    path: Option<String>,
     uri: Option<String>,
 }
 
@@ -48,6 +57,8 @@ struct Sgx {
     edmm_enable: Option<serde_json::Value>,
     trusted_files: Vec<File>,
     allowed_files: Vec<File>,
+    protected_files: Option<IgnoredAny>,
+    file_check_policy: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,12 +73,24 @@ enum File {
 
 pub fn read(path: &Path) -> Result<Manifest> {
     let folder = path.parent().unwrap_or(path);
-    let manifest = read_text(path, LIMIT_BYTES).and_then(|text| parse(&render(&text)?, folder));
-    manifest.with_context(|| path.display().to_string())
+    let read = || {
+        let (text, unknown) = render(&read_text(path, LIMIT_BYTES)?)?;
+        let manifest = parse(&text, folder)?;
+        if !unknown.is_empty() {
+            warn(format_args!(
+                "the template's variables are not known ({}). A condition on one is false, and a setting or a path \
+                 that holds one is left out. If that matters, give the manifest that gramine-manifest makes",
+                Vec::from_iter(unknown).join(", ")
+            ));
+        }
+        anyhow::Ok(manifest)
+    };
+    read().with_context(|| path.display().to_string())
 }
 
 /// Runs a template with the environment, as `gramine-manifest` does, but without its variables.
-fn render(template: &str) -> Result<String> {
+/// It also returns the names of those that a user would give.
+fn render(template: &str) -> Result<(String, BTreeSet<String>)> {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(UndefinedBehavior::Chainable);
     jinja.set_fuel(Some(TEMPLATE_STEPS));
@@ -92,14 +115,27 @@ fn render(template: &str) -> Result<String> {
     });
     let variables = std::env::vars_os()
         .map(|(name, value)| (name.display().to_string(), value.display().to_string()));
-    let text = jinja.render_str(template, context!(env => Value::from_iter(variables)));
-    text.map_err(|error| anyhow!("the template cannot be read ({error}): give the manifest that gramine-manifest makes of it"))
+    let rendered = jinja.template_from_str(template).and_then(|template| {
+        let text = template.render(context!(env => Value::from_iter(variables)))?;
+        let names = template.undeclared_variables(false).into_iter();
+        Ok((
+            text,
+            names
+                .filter(|name| !BUILT_IN.contains(&name.as_str()))
+                .collect(),
+        ))
+    });
+    rendered.map_err(|error| anyhow!("the template cannot be read ({error}): give the manifest that gramine-manifest makes of it"))
 }
 
 /// Relative paths start at `folder`.
 fn parse(text: &str, folder: &Path) -> Result<Manifest> {
-    let Document { fs, sgx, libos } =
-        toml_edit::de::from_str(text).context("not a valid Gramine manifest")?;
+    let Document {
+        fs,
+        sgx,
+        libos,
+        sys,
+    } = toml_edit::de::from_str(text).context("not a valid Gramine manifest")?;
     ensure!(
         fs.is_some() || sgx.is_some() || libos.is_some(),
         "not a Gramine manifest: it has no libos, fs or sgx keys"
@@ -110,7 +146,12 @@ fn parse(text: &str, folder: &Path) -> Result<Manifest> {
             "{what} depends on a variable of the template, and is left out: give it with {option}"
         ));
     };
-    let sgx = sgx.unwrap_or_default();
+    let (fs, sgx) = (fs.unwrap_or_default(), sgx.unwrap_or_default());
+    ensure!(
+        fs.mount.is_none() && sgx.protected_files.is_none(),
+        "fs.mount and sgx.protected_files belong to an older Gramine: write them as entries of fs.mounts"
+    );
+    let stack = sys["stack"]["size"].as_str().filter(|size| is_known(size));
     let edmm = sgx.edmm_enable == Some(true.into());
     let mut manifest = Manifest {
         enclave_bytes: match sgx.enclave_size.as_deref() {
@@ -123,41 +164,57 @@ fn parse(text: &str, folder: &Path) -> Result<Manifest> {
         },
         max_threads: Some(sgx.max_threads.unwrap_or(DEFAULT_THREADS))
             .filter(|threads| *threads != UNKNOWN),
+        stack_bytes: stack
+            .map(parse_size)
+            .transpose()
+            .context("sys.stack.size")?,
+        denies_others: sgx
+            .file_check_policy
+            .is_none_or(|policy| policy == "strict"),
         edmm,
         ..Manifest::default()
     };
-    let mut add = |uri: &str, kind| {
+    let path_of = |uri: &str| {
         let path = resolve(&folder.join(uri.strip_prefix("file:").unwrap_or(uri)));
-        if is_known(uri) {
-            manifest.files.insert(path.display().to_string(), kind);
-        }
+        is_known(uri).then(|| path.display().to_string())
     };
     for (files, kind) in [
         (sgx.trusted_files, FileKind::Trusted),
         (sgx.allowed_files, FileKind::Allowed),
     ] {
         for File::Uri(uri) | File::Table { uri } in files {
-            add(&uri, kind);
+            manifest.files.extend(path_of(&uri).zip(Some(kind)));
         }
     }
-    for mount in fs.into_iter().flat_map(|fs| fs.mounts) {
-        let (kind, option) = match mount.r#type.as_deref() {
-            Some("encrypted") => (FileKind::Encrypted, "--encrypted"),
-            Some("tmpfs") => (FileKind::Tmpfs, "--tmpfs"),
-            _ => continue,
-        };
+    let (listed, mut of_host) = (manifest.clone(), Vec::new());
+    for Mount { r#type, path, uri } in fs.root.into_iter().chain(fs.mounts) {
         // Natively the program may use the path that it sees under Gramine, or the host's.
-        for path in [
-            Some(&mount.path),
-            mount.uri.as_ref().filter(|_| kind == FileKind::Encrypted),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            add(path, kind);
-            if !is_known(path) {
-                unknown("the path of a mount", option);
+        let (kind, option, paths) = match r#type.as_deref() {
+            Some("encrypted") => (FileKind::Encrypted, "--encrypted", [path, uri]),
+            Some("tmpfs") => (FileKind::Tmpfs, "--tmpfs", [path, None]),
+            _ => {
+                of_host.extend(path.zip(uri));
+                continue;
             }
+        };
+        for path in paths.iter().flatten() {
+            match path_of(path) {
+                Some(path) => drop(manifest.files.insert(path, kind)),
+                None => unknown("the path of a mount", option),
+            }
+        }
+    }
+    // A mount of the host's files has their kind, also below a mount of another type.
+    for (path, uri) in of_host {
+        let Some(path) = path_of(&path) else { continue };
+        let kind = path_of(&uri).and_then(|uri| listed.kind_of(uri.as_ref()));
+        if matches!(
+            manifest.kind_of(path.as_ref()),
+            Some(FileKind::Encrypted | FileKind::Tmpfs)
+        ) {
+            manifest
+                .files
+                .insert(path, kind.unwrap_or(FileKind::Allowed));
         }
     }
     Ok(manifest)
@@ -177,7 +234,7 @@ mod tests {
     use super::*;
 
     fn of(template: &str) -> Result<Manifest> {
-        parse(&render(template)?, Path::new("/no-such/app"))
+        parse(&render(template)?.0, Path::new("/no-such/app"))
     }
 
     #[test]
@@ -210,10 +267,36 @@ mod tests {
             Manifest {
                 files,
                 enclave_bytes: Some(2 << 30),
-                max_threads: None,
-                edmm: false
+                denies_others: true,
+                ..Manifest::default()
             }
         );
+    }
+
+    #[test]
+    fn the_variables_that_a_template_lacks_are_named() {
+        let template =
+            "{% if big %}{{ gramine.libos }}{% endif %}{% set a = env.HOME %}{{ a }}{{ edmm }}";
+        assert_eq!(Vec::from_iter(render(template).unwrap().1), ["big", "edmm"]);
+    }
+
+    #[test]
+    fn the_innermost_mount_decides_and_the_root_is_one() {
+        let manifest = of(r#"
+            fs.root = { type = "encrypted", uri = "file:." }
+            fs.mounts = [{ path = "/no-such-tmp/in", uri = "file:/no-such-data" }, { type = "tmpfs", path = "/no-such-tmp" }]
+            sgx.trusted_files = ["file:/no-such-data/"]
+            sys.stack.size = "2M"
+        "#)
+        .unwrap();
+        for (path, kind) in [
+            ("/no-such/app/db", FileKind::Encrypted),
+            ("/no-such-tmp/a", FileKind::Tmpfs),
+            ("/no-such-tmp/in/a", FileKind::Trusted),
+        ] {
+            assert_eq!(manifest.kind_of(path.as_ref()), Some(kind), "{path}");
+        }
+        assert_eq!(manifest.stack_bytes, Some(2 << 20));
     }
 
     #[test]
@@ -229,6 +312,8 @@ mod tests {
             "[package]\nname = 'x'",
             "sgx.enclave_size = '300M'",
             "{% if %}",
+            "sgx.protected_files = ['file:db']",
+            "fs.mount.db.type = 'encrypted'",
         ] {
             assert!(of(text).is_err(), "{text}");
         }

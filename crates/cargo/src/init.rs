@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use sgx_bench_process::streams::warn;
 use toml_edit::{Array, value};
 
 use crate::manifest::Manifest;
-use crate::update;
 use crate::workspace::{Package, Workspace, folder_of, mentions};
+use crate::{cargo, update};
 
 /// The package's name, and that of the folder in the workspace's root that gets a copy of it. Nothing
 /// is published, and a copy resolves wherever the program came from.
@@ -75,6 +76,14 @@ pub fn init(given: &Path, example: &str) -> Result<Vec<PathBuf>> {
         if update(&path, text.as_bytes())? {
             written.push(path);
         }
+    }
+    // It lacks the new dependency, so `--locked` would fail. No version that it holds changes.
+    let lock_file = root.join("Cargo.lock");
+    if let Ok(before) = fs::read(&lock_file) {
+        if !cargo::run(cargo::command(&folder).args(["update", "--workspace", "--quiet"]))?.0 {
+            warn("Cargo.lock may be out of date: run `cargo update --workspace`");
+        }
+        written.extend((fs::read(&lock_file)? != before).then_some(lock_file));
     }
     Ok(written)
 }

@@ -230,3 +230,21 @@ fn an_unrelated_example_or_folder_is_left_alone() {
         assert!(files.iter().all(|(name, text)| tree.read(name) == *text));
     }
 }
+
+#[test]
+fn a_lock_file_stays_up_to_date() {
+    let tree = Tree::of(&[
+        ("Cargo.toml", &package("mine", "edition = '2021'")),
+        ("src/lib.rs", ""),
+    ]);
+    tree.cargo("", "generate-lockfile");
+    assert!(
+        tree.init("")
+            .unwrap()
+            .last()
+            .unwrap()
+            .ends_with("Cargo.lock")
+    );
+    tree.cargo("", "metadata --locked --format-version 1");
+    assert!(tree.init("").unwrap().is_empty());
+}

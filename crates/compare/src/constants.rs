@@ -19,6 +19,10 @@ pub const TIME_DRIFT: f64 = 0.05;
 /// added to the drift.
 pub const DRIFT_PER_SPREAD: f64 = 0.5;
 
+/// Other work on a machine only adds time. So a fastest round that takes this many times as long as the other
+/// record's median round is no noise, however slow the slowest rounds are.
+pub const PLAIN_FACTOR: f64 = 1.5;
+
 /// The standard deviation of the relative change in a time between two records without rounds.
 pub const TIME_DEVIATION_WITHOUT_ROUNDS: f64 = 0.15;
 

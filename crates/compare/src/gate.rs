@@ -102,13 +102,19 @@ fn check_overlap(old: &Record, new: &Record, pairs: &[Pair]) -> Result<()> {
             "the new one is incomplete"
         }
     );
+    let both_have = |kind: fn(&Measurement) -> bool| {
+        [old, new]
+            .iter()
+            .all(|record| record.results.iter().any(kind))
+    };
+    ensure!(
+        in_common().any(Measurement::is_user_code) || !both_have(Measurement::is_user_code),
+        "the two records have no benchmark of yours in common"
+    );
     // A gate must not pass for ever because a machine has changed its runtime.
     let beyond_native = |result: &Measurement| !result.runtime.is_native();
-    let both_go_beyond = [old, new]
-        .iter()
-        .all(|record| record.results.iter().any(beyond_native));
     ensure!(
-        in_common().any(beyond_native) || !both_go_beyond,
+        in_common().any(beyond_native) || !both_have(beyond_native),
         "the two records have only native benchmarks in common (results of different runtimes are never compared): `report` shows them side by side"
     );
     Ok(())

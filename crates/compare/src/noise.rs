@@ -2,7 +2,7 @@
 
 use sgx_bench_record::Measurement;
 
-use crate::constants::{FALSE_ALARMS, RATIO_DEVIATION_WITHOUT_ROUNDS};
+use crate::constants::{FALSE_ALARMS, PLAIN_FACTOR, RATIO_DEVIATION_WITHOUT_ROUNDS};
 use crate::rounds::Rounds;
 
 /// The change in one quantity. Margins and deviations are logarithms of factors.
@@ -20,6 +20,8 @@ pub enum Noise {
         old: Rounds,
         new: Rounds,
         drift: f64,
+        /// Whether noise can only raise a round's figure, as with a time.
+        only_rises: bool,
     },
     /// The standard deviation of the change, where a record has too few rounds.
     Deviation(f64),
@@ -60,9 +62,16 @@ impl Change {
         let change = self.factor.ln();
         let explained = (self.explained * change.signum()).max(0.0);
         match &self.noise {
-            Noise::Rounds { old, new, drift } => {
+            Noise::Rounds {
+                old,
+                new,
+                drift,
+                only_rises,
+            } => {
                 let (lower, higher) = if change > 0.0 { (old, new) } else { (new, old) };
-                !higher.exceed(lower, drift + explained, level)
+                let is_plain =
+                    *only_rises && higher.least_excess(lower) > PLAIN_FACTOR.ln() + explained;
+                !is_plain && !higher.exceed(lower, drift + explained, level)
             }
             Noise::Deviation(deviation) => {
                 change.abs() <= normal_quantile(level) * deviation + explained

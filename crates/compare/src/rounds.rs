@@ -35,6 +35,11 @@ impl Rounds {
         change(self.0.len()).max(change(other.0.len()))
     }
 
+    /// By how much the lowest of these rounds lies above the median of `lower`.
+    pub fn least_excess(&self, lower: &Self) -> f64 {
+        self.0[0] - median(&lower.0)
+    }
+
     /// Whether these rounds lie above `lower` by more than `drift`, at the significance `level`.
     pub fn exceed(&self, lower: &Self, drift: f64, level: f64) -> bool {
         let spread = self.interquartile_range().max(lower.interquartile_range());

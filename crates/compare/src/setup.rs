@@ -34,6 +34,8 @@ pub fn are_measured(old: &Measurement, new: &Measurement) -> bool {
 pub fn are_alike(old: &Measurement, new: &Measurement) -> bool {
     agree(old.pairing.twin.as_ref(), new.pairing.twin.as_ref())
         && agree(old.benchmark.batch, new.benchmark.batch)
+        // A user's benchmark that has no batch stays inside.
+        && (old.benchmark.batch == new.benchmark.batch || !new.is_user_code())
         && old.memory.emulated_epc_bytes == new.memory.emulated_epc_bytes
 }
 

@@ -51,6 +51,7 @@ impl Machine {
                 old,
                 new,
                 drift: TIME_DRIFT,
+                only_rises: true,
             },
             None => {
                 Noise::Deviation(TIME_DEVIATION_WITHOUT_ROUNDS.hypot(fixed_deviation(old, new)))

@@ -36,7 +36,7 @@ pub struct Plan {
 
 impl Pace {
     pub fn new(quick: bool) -> Self {
-        let measuring = Duration::from_millis(if quick { 80 } else { 500 });
+        let measuring = Duration::from_millis(if quick { 80 } else { 450 });
         Self {
             quick,
             rounds: 10,

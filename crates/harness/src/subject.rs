@@ -43,10 +43,8 @@ impl Subject {
         let mut jobs = Vec::new();
         for instance in instance.iter().cycle().take(trial.needs.threads as usize) {
             let mut job = instance.prepare(&trial.work)?;
-            if trial.warm_up_operations > 0 {
-                job.run(1, trial.warm_up_operations)?;
-            }
-            jobs.push((job, trial.warm_up_operations));
+            let done = warm_up(job.as_mut(), &trial)?;
+            jobs.push((job, done));
         }
         Ok(Self {
             companion: companion
@@ -214,6 +212,19 @@ impl Subject {
             .map(|(job, asked)| answer(job.as_mut(), *asked));
         answers.chain(self.last_answer.take().map(Ok)).collect()
     }
+}
+
+/// Returns how many operations it has run.
+fn warm_up(job: &mut dyn Job, trial: &Trial) -> Result<u64> {
+    let (all, most_faults) = (trial.warm_up_operations, trial.warm_up_faults);
+    let first = most_faults.map_or(all, |_| trial.unit_operations());
+    let (mut done, mut faults) = (0, 0);
+    while done < all && most_faults.is_none_or(|most| faults < most) {
+        let operations = done.max(first).min(all - done);
+        faults += job.run(1, operations)?.counts.faults;
+        done += operations;
+    }
+    Ok(done)
 }
 
 fn answer(job: &mut dyn Job, asked: u64) -> Result<Answer> {

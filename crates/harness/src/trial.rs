@@ -67,6 +67,8 @@ pub struct Trial {
     pub block: Duration,
     /// Untimed operations that bring the work to its steady state, beyond those that size its blocks.
     pub warm_up_operations: u64,
+    /// Those end early after so many faults of an emulated EPC.
+    pub warm_up_faults: Option<u64>,
     /// Known lengths plan the rounds and their time limits.
     pub lengths: Option<Lengths>,
     /// Whether single operations are timed too.
@@ -95,6 +97,7 @@ impl Trial {
             shape: Shape::Loop,
             block: Duration::from_micros(50),
             warm_up_operations: 0,
+            warm_up_faults: None,
             lengths: None,
             tails: false,
             store_bypass: false,

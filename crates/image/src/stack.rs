@@ -131,6 +131,12 @@ impl AddressSpace {
     /// The nearest functions of the user's code and its dependencies on an unwound stack. It leaves
     /// out those of the C library, of the language's runtime and of ours, and those without a symbol.
     pub fn callers(&self, stack: &[u64], limit: usize) -> Vec<String> {
+        // Below a guest's frames lie those of sgx-bench's own program.
+        let is_host = |address: &u64| {
+            self.function_at(*address)
+                .is_some_and(|name| name.starts_with("sgx_bench::"))
+        };
+        let stack = stack.split(is_host).next().unwrap_or_default();
         let mut names: Vec<&str> = stack
             .iter()
             .filter_map(|&address| self.locate(address))

@@ -1,6 +1,7 @@
 //! What a native program was seen to do, from which its cost under Gramine is estimated.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -50,9 +51,11 @@ pub struct Activity {
     pub threads: u32,
     /// The most accepted connections that were open at a time.
     pub connections: u32,
+    /// How many threads, of all processes, had work to do at a time: the mean over its system calls.
+    pub busy_threads: f64,
     /// The share of all system calls that the busiest thread made.
     pub busiest_thread_share: f64,
-    /// The most address space that one process had at a time.
+    /// The most address space that one process had at a time, without threads' stacks of the default size.
     pub mapped_bytes: u64,
     pub resident_bytes: u64,
     /// The memory that was touched within a tenth of a second: its mean, and the number of samples.
@@ -125,6 +128,8 @@ pub struct Calls {
     pub jumps: u64,
     /// The descriptors polled, threads woken, paths looked up or messages passed.
     pub items: u64,
+    /// The time of those that took long in the traced run. It only divides the native waiting among the calls.
+    pub slow_ns: u64,
     /// The nearest callers of most of them, the innermost first.
     pub callers: Vec<String>,
 }
@@ -136,7 +141,11 @@ pub struct Calls {
 pub struct Manifest {
     /// By absolute path. The longest path that holds a file decides its kind.
     pub files: BTreeMap<String, FileKind>,
+    /// Whether Gramine would deny the files that these paths do not hold.
+    pub denies_others: bool,
     pub enclave_bytes: Option<u64>,
+    /// The default size of a thread's stack.
+    pub stack_bytes: Option<u64>,
     pub max_threads: Option<u32>,
     /// Whether enclave pages are added when they are mapped, and not at creation.
     pub edmm: bool,
@@ -150,6 +159,13 @@ pub enum FileKind {
     Trusted,
     Encrypted,
     Tmpfs,
+}
+
+impl Manifest {
+    pub fn kind_of(&self, file: &Path) -> Option<FileKind> {
+        file.ancestors()
+            .find_map(|folder| self.files.get(folder.to_str()?).copied())
+    }
 }
 
 impl Program {

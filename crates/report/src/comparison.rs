@@ -17,6 +17,10 @@ const LEGEND_OF_ALL: &str = "\"noise\" is beyond the threshold, but within what 
 const NOT_COMPARABLE: &str = "Two figures are not comparable if their baseline, batch or emulated EPC \
     differs. Nor is a simulator's overhead if the CPU, its mitigations or the XFRM differ.";
 
+const DOUBTFUL_PERCENT: f64 = 20.0;
+const IN_DOUBT: &str =
+    "A time rose, and its rounds are too noisy to judge it. Measure again on a quieter machine.";
+
 /// Lists what changed and counts the rest, or with `all` lists every benchmark. The verdict comes last,
 /// where a CI log is read first.
 pub fn text(comparison: &Comparison, all: bool) -> String {
@@ -62,8 +66,15 @@ fn setups(comparison: &Comparison) -> Vec<Block> {
     Vec::from_iter((!differences.is_empty()).then_some(Block::Table(table)))
 }
 
+/// Whether a time rose so much that it must not pass unseen, although noise can explain it.
+fn is_in_doubt(row: &Row) -> bool {
+    (row.quantity, row.verdict) == (Quantity::Time, Verdict::Noise)
+        && row.change_percent > Some(DOUBTFUL_PERCENT)
+}
+
 fn table(comparison: &Comparison, all: bool) -> Vec<Block> {
     let is_news = |row: &&Row| match row.verdict {
+        _ if is_in_doubt(row) => true,
         Verdict::Steady | Verdict::Noise | Verdict::NotGated | Verdict::StillFails => all,
         Verdict::NotComparable => {
             all || row
@@ -116,6 +127,7 @@ fn details(comparison: &Comparison) -> Vec<Block> {
             .any(|row| row.verdict == Verdict::NotComparable)
             .then(|| NOT_COMPARABLE.into()),
     );
+    lines.extend(rows().any(is_in_doubt).then(|| IN_DOUBT.into()));
     match rows()
         .filter(|row| row.verdict.is_judged() && row.lacks_rounds)
         .count()

@@ -110,7 +110,7 @@ impl<'a> Results<'a> {
 }
 
 /// The advice on a user's benchmarks, and then the suite's findings for each runtime.
-pub(crate) fn blocks(rows: &Rows, topics: &[Topic]) -> Vec<Block> {
+pub(crate) fn blocks(rows: &Rows, topics: &[Topic], with_notes: bool) -> Vec<Block> {
     let of_runtimes = rows.runtimes().into_iter().map(|runtime| {
         let findings = topics
             .iter()
@@ -122,7 +122,7 @@ pub(crate) fn blocks(rows: &Rows, topics: &[Topic]) -> Vec<Block> {
     });
     let of_user_code = (
         "Your code".to_owned(),
-        advice::for_user_code(rows, MOST_ADVISED),
+        advice::for_user_code(rows, MOST_ADVISED, with_notes),
     );
     let sections = [of_user_code].into_iter().chain(of_runtimes);
     let sections = sections.filter(|(_, findings)| !findings.is_empty());

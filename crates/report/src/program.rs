@@ -9,7 +9,7 @@ mod screen;
 mod suite;
 
 use sgx_bench_estimate::{Estimate, Profile};
-use sgx_bench_record::program::Program;
+use sgx_bench_record::program::{NativeTimes, Program};
 use sgx_bench_record::{Host, Machine, Measurement, Record, Status};
 
 use forecast::Forecast;
@@ -29,14 +29,33 @@ pub(crate) fn estimate(
             && result.status == Status::Ok;
         return is_direct.then(|| suite::under_gramine_direct(record, result, profile))?;
     };
-    let forecast = Forecast::of(program, &record.machine, profile);
-    let share = 1.0 / program.operations.unwrap_or(1) as f64;
+    let (mut program, operations) = (program.clone(), program.operations.unwrap_or(1) as f64);
+    if let Some(native_ns) = record.baseline_ns(result) {
+        program.times = lasting(program.times, native_ns * operations);
+    }
+    let (forecast, share) = (
+        Forecast::of(&program, &record.machine, profile),
+        operations.recip(),
+    );
     let mut estimate = forecast.run.clone();
     for time_ns in estimate.parts_ns.values_mut() {
         *time_ns = *time_ns * share;
     }
     estimate.notes = [vec![forecast.origin()], forecast.notes()].concat();
     Some(estimate)
+}
+
+/// The times of a short observation, fitted to what the rounds measured. Waiting is the first to give way,
+/// since a busy machine adds to it.
+fn lasting(times: NativeTimes, elapsed_ns: f64) -> NativeTimes {
+    let cpu_ns = (times.user_ns + times.kernel_ns) / times.parallelism;
+    let factor = (elapsed_ns / times.elapsed_ns).max((elapsed_ns / cpu_ns).min(1.0));
+    NativeTimes {
+        elapsed_ns,
+        user_ns: times.user_ns * factor,
+        kernel_ns: times.kernel_ns * factor,
+        ..times
+    }
 }
 
 /// The parts of a whole run, without start-up and without a server's idle time.

@@ -23,7 +23,7 @@ const SHRINKING: [Counts; 4] = [[MOST_LINES, 3, 3], [10, 1, 2], [3, 0, 1], [0, 0
 
 pub(crate) fn render(rows: &Rows, topics: &[Topic]) -> String {
     let (overview, failures) = (Overview::of(rows, topics), failures(rows));
-    let advice = advice::for_user_code(rows, MOST_LINES);
+    let advice = advice::for_user_code(rows, MOST_LINES, true);
     let short = |text: &String| shortened(text, LONGEST_TEXT);
     let render = |[lines, paragraphs, failed]: Counts| {
         let heading = labels::run(rows.record).map(|line| shortened(&line, 2 * WIDTH));

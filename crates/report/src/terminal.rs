@@ -53,7 +53,7 @@ pub(crate) fn whole(rows: &Rows, topics: &[Topic], room: Room) -> Vec<Block> {
     let mut parts = [
         details::blocks(rows, room),
         side_by_side::blocks(rows, topics),
-        findings::blocks(rows, topics),
+        findings::blocks(rows, topics, false),
         opening.unwrap_or_default(),
         labels::warnings(rows.record),
     ];

@@ -1,6 +1,7 @@
 //! One system call, from its entry to its return: what it acts on, and how it ends.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
 use sgx_bench_image::Registers;
@@ -13,6 +14,11 @@ use crate::scope::Scope;
 use crate::system::read_word;
 use crate::tracee::{Tracee, path_at};
 
+/// A traced call that takes longer has waited for something else than the tracer.
+const SLOW: Duration = Duration::from_micros(100);
+/// A thread that has been in one call for longer has nothing to do, whatever the call is.
+const ASLEEP: Duration = Duration::from_millis(1);
+
 /// A system call that has been entered.
 pub struct Call {
     pub thread: Pid,
@@ -24,6 +30,7 @@ pub struct Call {
     /// `clone`'s flags, which `clone3` keeps in memory.
     pub clone_flags: u64,
     resource: ResourceId,
+    entered: Instant,
 }
 
 impl Call {
@@ -79,12 +86,13 @@ impl Call {
                 (None, None) => PROCESS,
             },
             path,
+            entered: Instant::now(),
         }
     }
 
     /// Counts the call, and returns the group that it falls in. A negative `result` is an error.
     pub fn exit(&self, result: i64, scope: &mut Scope) -> Key {
-        let mut calls = Calls::default();
+        let (mut calls, taken) = (Calls::default(), self.entered.elapsed());
         let mut resource = self.resource;
         let detail = match (self.name, u64::try_from(result)) {
             (Some(name), Ok(result)) => {
@@ -105,6 +113,11 @@ impl Call {
         };
         calls.items += self.watched(scope.tracee);
         calls.count = 1;
+        calls.slow_ns = if taken > SLOW {
+            taken.as_nanos() as u64
+        } else {
+            0
+        };
         scope.add(resource, self.number, detail, calls)
     }
 
@@ -137,6 +150,12 @@ impl Call {
             Some(select | pselect6) => u64::from(self.arguments[0] as u16),
             _ => 0,
         }
+    }
+
+    /// Whether its thread has nothing to do until something else happens.
+    pub fn waits(&self) -> bool {
+        let is_wait = matches!(self.name, Some(poll | ppoll | select | pselect6 | futex));
+        is_wait || self.is_epoll_wait() || self.entered.elapsed() > ASLEEP
     }
 
     pub fn is_epoll_wait(&self) -> bool {

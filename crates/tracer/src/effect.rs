@@ -1,6 +1,7 @@
 //! What a system call that has succeeded did to descriptors, files and memory.
 
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
 
 use nix::sys::resource::{self, Resource};
@@ -167,6 +168,7 @@ impl Effect<'_, '_> {
         let [start, length, third, flags, ..] = self.call.arguments;
         let (bytes, detail) = match self.name {
             mmap if has(flags, libc::MAP_STACK) && is_default_stack(length) => {
+                self.scope.tracee.memory.add_stack(self.call.thread, length);
                 (length, "default stack")
             }
             madvise
@@ -181,6 +183,14 @@ impl Effect<'_, '_> {
                     self.scope.resources.list[*self.resource].is_code |= *self.resource != PROCESS;
                 }
                 let detail = if has(flags, libc::MAP_SHARED) && has(third, libc::PROT_WRITE) {
+                    if self.scope.resources.list[*self.resource].kind == ResourceKind::File {
+                        let addresses = self.result..self.result + length;
+                        self.scope
+                            .tracee
+                            .memory
+                            .shared_files
+                            .insert(addresses, *self.resource);
+                    }
                     "shared"
                 } else if *self.resource == PROCESS
                     && (third == 0 || has(flags, libc::MAP_NORESERVE))
@@ -191,9 +201,10 @@ impl Effect<'_, '_> {
                 };
                 (length, detail)
             }
+            msync | munmap if length > 0 => (self.write_back(start..start + length)?, "shared"),
             mremap => (if third > length { third } else { 0 }, ""),
             brk => {
-                let before = self.scope.tracee.heap_end.replace(self.result);
+                let before = self.scope.tracee.memory.heap_end.replace(self.result);
                 (self.result.saturating_sub(before?), "")
             }
             madvise if third as i32 == libc::MADV_DONTNEED => (length, "discard"),
@@ -204,9 +215,31 @@ impl Effect<'_, '_> {
             }
             _ => return None,
         };
+        if matches!(self.name, mmap | mremap | brk) {
+            self.scope.tracee.memory.grow(self.call.thread, bytes);
+        }
         self.calls.bytes = bytes;
         self.calls.chunks = bytes.div_ceil(CHUNK_BYTES);
         Some(detail)
+    }
+
+    /// How much of a shared file lies at the addresses that `msync` or `munmap` was given, if any does.
+    fn write_back(&mut self, addresses: Range<u64>) -> Option<u64> {
+        let memory = &mut self.scope.tracee.memory;
+        let mapping = memory.shared_files.overlapping(&addresses).next();
+        let mapping = mapping.map(|(mapped, file)| (mapped.clone(), *file));
+        if self.name == munmap {
+            if is_default_stack(addresses.end - addresses.start) {
+                memory.remove_stack(addresses.end - addresses.start);
+            }
+            memory.shared_files.remove(addresses.clone());
+        }
+        let (mapped, file) = mapping?;
+        *self.resource = file;
+        let file = &self.scope.resources.list[file];
+        let size = fs::metadata(&file.name).ok().filter(|file| file.is_file());
+        let bytes = mapped.end.min(addresses.end) - mapped.start.max(addresses.start);
+        Some(size.map_or(bytes, |file| file.len().min(bytes)))
     }
 
     /// The detail of a call that does different jobs.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::prctl::{get_child_subreaper, set_child_subreaper};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
 use nix::unistd::{Pid, getpid};
 use sgx_bench_process::process::{threads, with_descendants};
 use sgx_bench_process::status;
@@ -49,6 +49,19 @@ impl Family {
             state.is_some_and(|state| !state.starts_with('Z')) || threads(process).len() > 1
         });
         members
+    }
+
+    /// What has killed a daemon, if none of them is left.
+    pub fn fatal_signal(&self) -> Option<Signal> {
+        let peek = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        let mut ends = self
+            .members()
+            .into_iter()
+            .map(|orphan| waitid(Id::Pid(orphan), peek));
+        ends.find_map(|end| match end {
+            Ok(WaitStatus::Signaled(_, signal, _)) if self.living().is_empty() => Some(signal),
+            _ => None,
+        })
     }
 
     /// Asks them to end, so that a server removes its socket and its lock file, and waits a while.

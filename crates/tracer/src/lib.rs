@@ -8,6 +8,7 @@ mod code;
 mod effect;
 mod family;
 mod marks;
+mod memory;
 mod observer;
 mod program;
 mod resources;

@@ -52,6 +52,8 @@ pub struct Observer {
     activity: Activity,
     calls: u64,
     most_calls_of_a_thread: u64,
+    /// The sum of the samples of the threads that have work to do.
+    busy_threads: u64,
     /// The sum of the samples of the working set.
     touched_bytes: u64,
     /// Why the program cannot be estimated.
@@ -69,6 +71,7 @@ impl Observer {
             activity: Activity::default(),
             calls: 0,
             most_calls_of_a_thread: 0,
+            busy_threads: 0,
             touched_bytes: 0,
             refusal: None,
         }
@@ -255,6 +258,10 @@ impl Observer {
         thread.calls += 1;
         self.calls += 1;
         self.most_calls_of_a_thread = self.most_calls_of_a_thread.max(thread.calls);
+        if self.calls % SAMPLE_PERIOD == 1 {
+            let is_busy = |thread: &&Thread| !thread.entered.as_ref().is_some_and(Call::waits);
+            self.busy_threads += self.threads.values().filter(is_busy).count() as u64;
+        }
         if matches!(call.name, Some(Sysno::accept | Sysno::accept4)) {
             let descriptors = self
                 .processes
@@ -286,9 +293,11 @@ impl Observer {
         if self.phase == Phase::Over {
             return;
         }
-        let peak = |name| status::bytes(thread, name).unwrap_or(0);
-        self.activity.mapped_bytes = self.activity.mapped_bytes.max(peak("VmPeak"));
-        self.activity.resident_bytes = self.activity.resident_bytes.max(peak("VmHWM"));
+        let tracee = self.processes.get_mut(&process);
+        let mapped_bytes = tracee.map_or(0, |tracee| tracee.memory.peak_bytes(thread));
+        let resident_bytes = status::bytes(thread, "VmHWM").unwrap_or(0);
+        self.activity.mapped_bytes = self.activity.mapped_bytes.max(mapped_bytes);
+        self.activity.resident_bytes = self.activity.resident_bytes.max(resident_bytes);
         let Some(mut scope) = self.scope(process) else {
             return;
         };
@@ -347,6 +356,8 @@ impl Observer {
         Activity {
             resources: self.resources.finish(),
             busiest_thread_share: self.most_calls_of_a_thread as f64 / self.calls.max(1) as f64,
+            busy_threads: self.busy_threads as f64
+                / self.calls.div_ceil(SAMPLE_PERIOD).max(1) as f64,
             working_set_bytes: mean.unwrap_or(self.activity.resident_bytes),
             ..self.activity.clone()
         }

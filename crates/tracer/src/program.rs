@@ -151,7 +151,7 @@ impl Plan {
                 .map(|word| word.display().to_string())
                 .collect(),
             load: self.load.clone(),
-            times: fastest.times,
+            times: server::refine(fastest.times, &traced.activity),
             store_bypass_ratio: least_cpu(&without_bypass)
                 .zip(least_cpu(&timed))
                 .map(|(slow, fast)| slow / fast),
@@ -211,13 +211,10 @@ impl Plan {
         let (before, written_before) = (Used::by(server), written());
         let mut load = self.shell("the load", load)?;
         let finished = load.finish(limit, |_| server.tick(Duration::ZERO));
-        // A server that has crashed is the cause of its load's failure.
-        if finished.is_err() && server.end.is_none() {
-            server.tick(TICK)?;
-        }
-        let elapsed_ns = finished?.elapsed_ns;
+        // Its failure comes after the server's, which would be the cause.
         drop(load);
-        let after = Used::by(server);
+        let after = server::outlast_load(server)?;
+        let elapsed_ns = finished?.elapsed_ns;
         Ok(Outcome {
             times: after.since(&before, elapsed_ns),
             moved_bytes: after.moved_bytes.saturating_sub(before.moved_bytes) + written()
@@ -309,6 +306,7 @@ fn scale(activity: &mut Activity, factor: f64) {
             &mut calls.blocks,
             &mut calls.jumps,
             &mut calls.items,
+            &mut calls.slow_ns,
         ] {
             *count = (*count as f64 * factor).round() as u64;
         }

@@ -41,6 +41,7 @@ impl Scope<'_> {
         total.blocks += calls.blocks;
         total.jumps += calls.jumps;
         total.items += calls.items;
+        total.slow_ns += calls.slow_ns;
         key
     }
 

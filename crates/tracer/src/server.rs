@@ -9,7 +9,7 @@ use anyhow::Result;
 use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 use sgx_bench_process::process::threads;
-use sgx_bench_record::program::NativeTimes;
+use sgx_bench_record::program::{Activity, NativeTimes};
 use sgx_bench_text::units;
 
 use crate::run::{Run, TICK};
@@ -54,6 +54,42 @@ pub fn wait_until_ready(server: &mut Run, limit: Duration) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the server has used when its load has ended. It fails if the server has.
+pub fn outlast_load(server: &mut Run) -> Result<Used> {
+    let (used, had_ended) = (Used::by(server), server.end.is_some());
+    // One that ends with its load leaves `/proc` a moment before its status and its times arrive.
+    server.tick(TICK)?;
+    if let Some(signal) = server.family.fatal_signal() {
+        return Err(server.failure(&format!("was killed ({signal})")));
+    }
+    Ok(match server.end {
+        Some(_) if !had_ended => Used::by(server),
+        _ => used,
+    })
+}
+
+/// Corrects a server's times by what only tracing shows: threads that take turns are not parallel, and
+/// waiting for the disk is not idle.
+pub fn refine(times: NativeTimes, activity: &Activity) -> NativeTimes {
+    let Some(idle_ns) = times.idle_ns else {
+        return times;
+    };
+    let least = ((times.user_ns + times.kernel_ns) / times.elapsed_ns).max(1.0);
+    let parallelism = times.parallelism.min(activity.busy_threads).max(least);
+    let calls = activity
+        .resources
+        .iter()
+        .flat_map(|resource| &resource.calls);
+    let syncs = calls.filter(|calls| !calls.in_start_up && calls.name.contains("sync"));
+    let disk_ns: f64 = syncs.map(|calls| calls.slow_ns as f64).sum();
+    let busy_ns = ((times.elapsed_ns - idle_ns) * times.parallelism + disk_ns) / parallelism;
+    NativeTimes {
+        idle_ns: Some((times.elapsed_ns - busy_ns).max(0.0)),
+        parallelism,
+        ..times
+    }
 }
 
 pub fn listens(processes: &[Pid]) -> bool {
@@ -185,4 +221,45 @@ pub fn io_bytes(process: Pid, name: &str) -> u64 {
 fn read(process: Pid, file: &str) -> String {
     String::from_utf8_lossy(&fs::read(format!("/proc/{process}/{file}")).unwrap_or_default())
         .into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use sgx_bench_record::program::{Calls, Resource};
+
+    use super::*;
+
+    #[test]
+    fn threads_that_take_turns_are_one_and_the_disk_leaves_a_server_busy() {
+        let times = NativeTimes {
+            elapsed_ns: 100.0,
+            user_ns: 40.0,
+            idle_ns: Some(80.0),
+            parallelism: 2.0,
+            ..NativeTimes::default()
+        };
+        let refined = |busy_threads, slow_ns| {
+            let calls = vec![Calls {
+                name: "fdatasync".into(),
+                slow_ns,
+                ..Calls::default()
+            }];
+            let resources = vec![Resource {
+                calls,
+                ..Resource::default()
+            }];
+            let times = refine(
+                times,
+                &Activity {
+                    busy_threads,
+                    resources,
+                    ..Activity::default()
+                },
+            );
+            (times.parallelism, times.idle_ns)
+        };
+        assert_eq!(refined(4.0, 0), (2.0, Some(80.0)));
+        assert_eq!(refined(1.0, 0), (1.0, Some(60.0)));
+        assert_eq!(refined(1.0, 50), (1.0, Some(10.0)));
+    }
 }

@@ -12,6 +12,7 @@ use sgx_bench_record::program::{Calls, ResourceKind};
 
 use crate::clocks::Clocks;
 use crate::code::Code;
+use crate::memory::Memory;
 use crate::resources::{PROCESS, ResourceId, Resources, resolve};
 use crate::system;
 
@@ -73,8 +74,7 @@ pub struct Tracee {
     pub watched: HashMap<i32, HashSet<i32>>,
     pub code: Code,
     pub clocks: Option<Clocks>,
-    /// The program break, once it is known.
-    pub heap_end: Option<u64>,
+    pub memory: Memory,
     looked_up: HashSet<u64>,
 }
 
@@ -103,7 +103,7 @@ impl Tracee {
             descriptors,
             watched: self.watched.clone(),
             clocks,
-            heap_end: self.heap_end,
+            memory: self.memory.clone(),
             ..Self::default()
         }
     }
@@ -114,7 +114,7 @@ impl Tracee {
         self.watched.retain(|number, _| is_open(number));
         self.code = Code::default();
         self.clocks = Clocks::install(process);
-        self.heap_end = None;
+        self.memory = Memory::default();
     }
 
     pub fn descriptor(

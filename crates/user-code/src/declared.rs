@@ -1,6 +1,6 @@
 //! The benchmarks of a run's guests. Entries are read from the objects, and Criterion code is asked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use sgx_bench_guest::Choice;
@@ -9,6 +9,9 @@ use sgx_bench_text::plain;
 
 use crate::probe::{Outcome, Prober};
 use crate::program::Program;
+
+/// What the id of a Criterion benchmark's second answer has added.
+pub const PER_ECALL: &str = "per-ecall";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interface {
@@ -31,8 +34,8 @@ pub struct Benchmark {
     pub outcome: Option<Outcome>,
 }
 
-/// A Criterion program must have been linked.
-pub fn declared(programs: &[Program], prober: &Prober) -> Result<Vec<Benchmark>> {
+/// A Criterion program must have been linked. `taken` has the names of what runs beside them.
+pub fn declared(programs: &[Program], prober: &Prober, taken: &[&str]) -> Result<Vec<Benchmark>> {
     let mut all = Vec::new();
     for (number, program) in (0..).zip(programs) {
         match program.is_criterion {
@@ -44,9 +47,23 @@ pub fn declared(programs: &[Program], prober: &Prober) -> Result<Vec<Benchmark>>
         !all.is_empty(),
         "no benchmark was found: the targets give Criterion none"
     );
+    // Numbers would depend on which targets are chosen, and `compare` would then pair the wrong ones.
+    let mut owners = HashMap::<_, HashSet<_>>::new();
+    for benchmark in &all {
+        owners
+            .entry(benchmark.name.clone())
+            .or_default()
+            .insert(benchmark.program);
+    }
+    let mut taken: HashSet<_> = taken.iter().map(|name| name.to_string()).collect();
+    taken.extend(owners.keys().map(|name| format!("{name}/{PER_ECALL}")));
     // Criterion lets an id be used again, and numbers the repeats in this way.
     let mut uses = HashMap::new();
     for benchmark in &mut all {
+        let is_shared = owners[&benchmark.name].len() > 1 || taken.contains(&benchmark.name);
+        if is_shared && benchmark.interface == Interface::Criterion {
+            benchmark.name += &format!(" ({})", programs[benchmark.program as usize].name);
+        }
         let count = uses
             .entry((benchmark.name.clone(), benchmark.size.map(|size| size.0)))
             .or_insert(0);

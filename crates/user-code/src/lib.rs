@@ -10,7 +10,7 @@ pub mod probe;
 mod program;
 mod rewrite;
 
-pub use declared::{Benchmark, Interface, declared};
+pub use declared::{Benchmark, Interface, PER_ECALL, declared};
 pub use entry::MOST_BATCH;
 pub use program::Program;
 

@@ -16,6 +16,10 @@ static uint64_t next(void *pages) { return ((char *)pages)[turn++ % PAGES * PAGE
 SGX_BENCH(walks_heap, fill_heap, next);
 SGX_BENCH(walks_statics, fill_table, next);
 
+static void *leave_untouched(void) { return calloc(PAGES, PAGE); }
+static uint64_t count_next(void *pages) { return ((char *)pages)[turn++ % PAGES * PAGE]++; }
+SGX_BENCH(walks_fresh, leave_untouched, count_next);
+
 static uint64_t deep(void *unused) {
     volatile char frame[PAGES * PAGE];
     for (int page = PAGES - 1; page >= 0; page--) frame[page * PAGE] = 1;

@@ -99,6 +99,8 @@ impl Gramine {
     pub const OWN_BYTES: u64 = 64 << 20;
     /// Its threads for messages, timers and TLS handshakes.
     pub const OWN_THREADS: u32 = 3;
+    /// A thread's stack, unless the manifest has `sys.stack.size`.
+    pub const STACK_BYTES: u64 = 256 << 10;
     /// The OCALLs that it makes before a program's first instruction.
     pub const START_UP_OCALLS: f64 = 200.0;
 

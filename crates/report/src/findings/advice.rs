@@ -56,12 +56,13 @@ impl EcallShare {
 }
 
 /// A paragraph for each of the `most` user's benchmarks that SGX slows most, if there is anything to say.
-pub(crate) fn for_user_code(rows: &Rows, most: usize) -> Vec<String> {
+/// `with_notes` adds what the full table gives in footnotes.
+pub(crate) fn for_user_code(rows: &Rows, most: usize, with_notes: bool) -> Vec<String> {
     let mut explained = HashSet::new();
     let paragraphs = ranked(rows, true).into_iter().filter_map(|line| {
         let with_costs = line.rows.iter().find(|row| row.costs().is_some());
         let row = *with_costs.unwrap_or(&line.rows[0]);
-        let mut sentences = Vec::from_iter(row.gramine_origin());
+        let mut sentences = Vec::from_iter(row.gramine_origin().filter(|_| with_notes));
         if let Some(NoFigure { reason, command }) = &row.no_figure {
             sentences.push(format!("It has no estimate. {reason} {command}"));
         }
@@ -71,7 +72,9 @@ pub(crate) fn for_user_code(rows: &Rows, most: usize) -> Vec<String> {
                 (!remedy.is_empty() && explained.insert(remedy)).then(|| remedy.to_owned()),
             );
         }
-        sentences.extend([row.named(), row.gaps()].concat());
+        if with_notes {
+            sentences.extend([row.named(), row.gaps()].concat());
+        }
         let is_unpaged = |estimate: &Estimate| estimate.part_ns(Part::Paging).high == 0.0;
         if row.result.memory.faults > Some(0.0) && row.estimate.as_ref().is_some_and(is_unpaged) {
             sentences.push(FITS_A_SERVER.into());

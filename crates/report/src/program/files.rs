@@ -54,19 +54,16 @@ impl<'a> Files<'a> {
     }
 
     fn kind(&self, file: &Resource) -> FileKind {
-        let (path, given) = (Path::new(&file.name), &self.program.manifest.files);
-        let stated = path
-            .ancestors()
-            .find_map(|folder| given.get(folder.to_str()?));
+        let path = Path::new(&file.name);
         let is_program_file = file.is_code
             || self
                 .trusted_folders
                 .iter()
                 .any(|folder| path.starts_with(folder));
-        match stated {
+        match self.program.manifest.kind_of(path) {
             // A tmpfs starts empty, so it cannot hold the program.
             Some(FileKind::Tmpfs) if file.is_code && !file.is_written => FileKind::Trusted,
-            Some(kind) => *kind,
+            Some(kind) => kind,
             None if is_program_file && !file.is_written => FileKind::Trusted,
             None => FileKind::Allowed,
         }

@@ -8,6 +8,10 @@ use sgx_bench_record::program::{Calls, Program, Resource};
 use super::files::Files;
 
 const PAGE_BYTES: f64 = 4096.0;
+/// A library is mapped in several parts, and again by each program that replaces the first.
+const MOST_MAPPINGS_OF_CODE: u64 = 32;
+/// The disk may have been faster by this factor in the traced run than in the timed one.
+const DISK_SPREAD: f64 = 2.0;
 
 /// Calls that are alike, and what Gramine does for them.
 pub struct Entry<'a> {
@@ -40,9 +44,11 @@ impl<'a> Forecast<'a> {
             .iter()
             .filter(|file| files.target(file) == Target::Tmpfs);
         let tmpfs_bytes = on_tmpfs.map(|file| file.size_bytes as f64).sum::<f64>();
+        let stack_bytes = program.manifest.stack_bytes.unwrap_or(Gramine::STACK_BYTES) as f64;
+        let mapped_bytes = program.activity.mapped_bytes as f64
+            + f64::from(program.activity.threads) * stack_bytes;
         // A file on tmpfs grows by doubling.
-        let held_bytes =
-            program.activity.mapped_bytes as f64 + 2.0 * tmpfs_bytes + Gramine::OWN_BYTES as f64;
+        let held_bytes = mapped_bytes + 2.0 * tmpfs_bytes + Gramine::OWN_BYTES as f64;
         let needed_bytes = (held_bytes as u64)
             .checked_next_power_of_two()
             .unwrap_or(1 << 63);
@@ -104,12 +110,10 @@ impl<'a> Forecast<'a> {
         let (whole, mut demand) = (self.demand(false), Demand::default());
         demand.add_all(&whole, self.serial_share());
         let work_ns = (times.user_ns / times.parallelism).min(self.busy_ns());
-        let outside_ns = self.busy_ns() - work_ns;
-        let spared_ns = (self.spared_kernel_ns() / times.parallelism).min(outside_ns);
         let faults = self.faults(profile, &whole, tmpfs_bytes);
         let usage = Usage {
             work_ns: work_ns.into(),
-            outside_ns: Range::new(outside_ns - spared_ns, outside_ns),
+            outside_ns: self.outside_ns(self.busy_ns() - work_ns),
             store_bypass: store_bypass(self.program.store_bypass_ratio, machine),
             working_set_bytes: Some(
                 activity
@@ -127,6 +131,23 @@ impl<'a> Forecast<'a> {
             );
         }
         run
+    }
+
+    /// What remains of the native time in the kernel and in waiting. A file on tmpfs needs no disk.
+    fn outside_ns(&self, native_ns: f64) -> Range {
+        let times = self.program.times;
+        let (mut disk_ns, mut slow_ns) = (0.0, 1.0);
+        for entry in self.entries.iter().filter(|entry| !entry.in_start_up) {
+            let time_ns = entry.calls.slow_ns as f64 / times.parallelism;
+            slow_ns += time_ns;
+            if entry.call.target == Target::Tmpfs {
+                disk_ns += time_ns;
+            }
+        }
+        let waited_ns = (native_ns - times.kernel_ns / times.parallelism).max(0.0);
+        let least_ns = (waited_ns * disk_ns / slow_ns).min(DISK_SPREAD * disk_ns);
+        let most_ns = DISK_SPREAD * disk_ns + self.spared_kernel_ns() / times.parallelism;
+        Range::new((native_ns - most_ns).max(0.0), native_ns - least_ns)
     }
 
     /// The most native kernel time that goes away: that of page faults and of calls that stay inside.
@@ -177,7 +198,9 @@ impl<'a> Forecast<'a> {
         if times.idle_ns.is_none() {
             return busy_ns;
         }
-        let waiting = (f64::from(self.program.activity.connections) / times.parallelism).max(1.0);
+        // A client's last connection may still be open when its next is accepted.
+        let connections = f64::from(self.program.activity.connections) - 1.0;
+        let waiting = (connections / times.parallelism).max(1.0);
         let delayed_ns = times.elapsed_ns + (busy_ns.high - self.busy_ns()).max(0.0) / waiting;
         Range::new(
             busy_ns.low.max(times.elapsed_ns),
@@ -244,9 +267,15 @@ fn entries<'a>(program: &'a Program, files: &Files) -> Vec<Entry<'a>> {
                 items: calls.items as f64,
                 file_bytes: resource.size_bytes as f64,
             };
+            let most_mappings = if resource.is_code {
+                MOST_MAPPINGS_OF_CODE
+            } else {
+                1
+            };
+            let is_load = call.is_among("mmap execve") && calls.count <= most_mappings;
             let loads_trusted_file = target == Target::Trusted
                 && !calls.in_child
-                && (calls.detail.ends_with("found") || call.is_among("mmap execve"));
+                && (calls.detail.ends_with("found") || is_load);
             entries.push(Entry {
                 resource,
                 calls,

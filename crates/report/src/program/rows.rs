@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use sgx_bench_estimate::gramine::{Demand, Gramine, Support, Target};
 use sgx_bench_estimate::{Range, Usage};
 use sgx_bench_record::program::ResourceKind;
-use sgx_bench_text::units;
+use sgx_bench_text::group::distinct;
 
 use super::forecast::{Entry, Forecast};
+use crate::units;
 
 /// The uses of one system call, during the run.
 pub struct CallRow<'a> {
@@ -125,7 +126,42 @@ impl Forecast<'_> {
         if serves_unix_socket && self.program.load.is_some() {
             found.push("A Unix socket connects only processes of one Gramine instance, so a client outside needs TCP.".into());
         }
+        found.extend(self.unlisted_files());
+        found.extend(self.files_absent_from_tmpfs());
         found
+    }
+
+    fn unlisted_files(&self) -> Option<String> {
+        let manifest = &self.program.manifest;
+        let opened = self
+            .entries
+            .iter()
+            .filter(|entry| entry.call.is_among("OPENS") && entry.calls.detail.is_empty());
+        let unlisted = opened.filter(|entry| {
+            entry.call.target == Target::Allowed
+                && manifest.kind_of(entry.resource.name.as_ref()).is_none()
+        });
+        let names = distinct(unlisted.map(|entry| &entry.resource.name));
+        (manifest.denies_others && !names.is_empty()).then(|| {
+            format!(
+                "Gramine denies a file that the manifest does not list, and it seems to lack {}.",
+                units::first_few(&names)
+            )
+        })
+    }
+
+    fn files_absent_from_tmpfs(&self) -> Option<String> {
+        let moving = |calls: &'static str| {
+            let moves = move |entry: &&Entry| entry.call.is_among(calls) && entry.calls.bytes > 0;
+            self.entries
+                .iter()
+                .filter(|entry| entry.call.target == Target::Tmpfs)
+                .filter(moves)
+        };
+        let read = distinct(moving("READS").map(|entry| &entry.resource.name));
+        (!read.is_empty() && moving("WRITES COPIES mmap").next().is_none()).then(|| {
+            format!("A tmpfs starts empty, so {} must first be copied there. That time is not included.", units::first_few(&read))
+        })
     }
 }
 

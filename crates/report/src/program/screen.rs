@@ -6,19 +6,45 @@ use sgx_bench_record::Machine;
 use sgx_bench_record::program::Program;
 use sgx_bench_text::group::grouped;
 
-use super::advice::advice;
+use super::advice::{Advice, advice};
 use super::forecast::Forecast;
-use crate::document::{Block, Table};
+use crate::document::{Block, Table, terminal};
 use crate::units;
 
-const MOST_PARTS: usize = 5;
+/// With the two lines that come before the runs, a screen has 40.
+const MOST_LINES: usize = 38;
+/// How many parts, calls and changes are shown, as the screen gets fuller.
+const ROOMS: [[usize; 3]; 5] = [
+    [5, MOST_CALLS, 3],
+    [5, 3, 2],
+    [4, 2, 2],
+    [3, 1, 1],
+    [2, 0, 1],
+];
 const MOST_CALLS: usize = 4;
-const MOST_ADVICE: usize = 3;
 /// A part or a call with less than this share of the time is not worth a line.
 const LEAST_SHARE: f64 = 0.01;
 
 pub fn blocks(program: &Program, machine: &Machine, profile: &Profile) -> Vec<Block> {
     let forecast = Forecast::of(program, machine, profile);
+    let advice = advice(&forecast, machine, profile);
+    let mut blocks = Vec::new();
+    for room in ROOMS {
+        blocks = within(room, &forecast, &advice, profile);
+        if terminal(&blocks).lines().count() <= MOST_LINES {
+            break;
+        }
+    }
+    blocks
+}
+
+fn within(
+    [parts, calls, changes]: [usize; 3],
+    forecast: &Forecast,
+    advice: &[Advice],
+    profile: &Profile,
+) -> Vec<Block> {
+    let program = forecast.program;
     let words = program
         .command
         .iter()
@@ -39,21 +65,23 @@ pub fn blocks(program: &Program, machine: &Machine, profile: &Profile) -> Vec<Bl
         profile.name, profile.machines
     )));
     let mut help = table(&["What would help", "estimate after it"]);
-    for advice in advice(&forecast, machine, profile)
-        .into_iter()
-        .take(MOST_ADVICE)
-    {
+    for advice in advice.iter().take(changes) {
         let of = if advice.is_of_start_up {
             "start-up "
         } else {
             ""
         };
         help.rows.push(vec![
-            advice.change,
+            advice.change.clone(),
             format!("{of}{}", units::time_range(advice.time_ns)),
         ]);
     }
-    let tables = [forecast.times(), forecast.parts(), forecast.calls(), help];
+    let tables = [
+        forecast.times(),
+        forecast.parts(parts),
+        forecast.calls(calls),
+        help,
+    ];
     blocks.extend(
         tables
             .into_iter()
@@ -114,13 +142,13 @@ impl Forecast<'_> {
         table
     }
 
-    fn parts(&self) -> Table {
+    fn parts(&self, most: usize) -> Table {
         let mut parts: Vec<_> = self.run.parts_ns.iter().collect();
         parts.sort_by(|one, other| other.1.high.total_cmp(&one.1.high));
         let least_ns = LEAST_SHARE * self.run.total_ns().high;
         let shown = parts
             .iter()
-            .take(MOST_PARTS)
+            .take(most)
             .filter(|part| part.1.high >= least_ns)
             .count();
         let mut table = table(&["Why", "time"]);
@@ -167,9 +195,9 @@ impl Forecast<'_> {
         format!("{}: {meaning}", part.name())
     }
 
-    fn calls(&self) -> Table {
+    fn calls(&self, most: usize) -> Table {
         let mut table = table(&["Costliest system calls", "count", "OCALLs", "bytes", "time"]);
-        let rows = self.call_rows(true).into_iter().take(MOST_CALLS);
+        let rows = self.call_rows(true).into_iter().take(most);
         for row in rows.filter(|row| row.time_ns.high >= LEAST_SHARE * self.run.total_ns().high) {
             let counted = |amount: u64, text: String| if amount > 0 { text } else { "-".into() };
             let place = cut_start(&row.main.place(), 48usize.saturating_sub(row.name.len()));

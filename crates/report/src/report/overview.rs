@@ -18,7 +18,7 @@ pub(super) fn section(runs: &[&Run]) -> Option<Section> {
 
 pub(super) fn findings(runs: &[&Run]) -> Option<Section> {
     Section::of_each("findings", "Findings", runs, |run| {
-        let blocks = findings::blocks(&run.rows, run.topics);
+        let blocks = findings::blocks(&run.rows, run.topics, true);
         (!blocks.is_empty()).then(|| document::html(&blocks))
     })
 }

@@ -37,7 +37,7 @@ fn record(run: &Run, is_charted: bool) -> Markup {
     html! {
         (warnings(&[labels::disclaimers(record), labels::cautions(record), record.warnings.clone()].concat()))
         @if let Some(link) = &run.criterion_link { p { a href=(link) { "Criterion's pages" } } }
-        @if !is_charted { (document::html(&findings::blocks(&run.rows, run.topics))) }
+        @if !is_charted { (document::html(&findings::blocks(&run.rows, run.topics, true))) }
         (document::html(&details::unmeasured(&run.rows)))
         h3 { "Set-up" }
         (facts(started.into_iter().chain(crate::facts::facts(record)).chain(clock)))

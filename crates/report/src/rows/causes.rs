@@ -15,6 +15,7 @@ const MOST_KERNEL_ENTRY_NS: f64 = 100_000.0;
 const PAGE_FAULTS: &str =
     "native code takes page faults on fresh memory, which an enclave commits at its creation";
 const RDRAND: &str = "an enclave gets random bytes from RDRAND, where native code asks the kernel";
+const GRAMINE: &str = "under Gramine, page faults and some calls do not reach the host's kernel";
 const UNCOUNTED: &str = "the work itself ran faster in the simulator. The record does not say why: it may be \
     page faults, the allocator, or noise";
 
@@ -106,7 +107,10 @@ impl Row<'_> {
             && self.saved_ns().is_some()
             && !self.estimate.as_ref()?.is_lower_bound()
         {
-            spared.push((0.0, Cause::FasterInSimulator, UNCOUNTED.into()));
+            spared.push(match self.result.observed {
+                Some(_) => (0.0, Cause::NoSystemCalls, GRAMINE.into()),
+                None => (0.0, Cause::FasterInSimulator, UNCOUNTED.into()),
+            });
         }
         let cause = spared.first()?.1;
         let reasons = Vec::from_iter(spared.into_iter().map(|(.., reason)| reason)).join("; and ");

@@ -10,6 +10,9 @@ use crate::document::Block;
 use crate::labels::SWITCHLESS_BASELINE;
 use crate::units;
 
+const RARE: &str = "Its OCALLs come too seldom to be named, or counted well. To measure them, put so much work \
+    into one operation that it includes them.";
+
 /// The notes of a result and of the baseline that shares its row, and what could mislead in its ratio.
 pub(super) fn of(record: &Record, row: &Row) -> Vec<String> {
     let result = row.result;
@@ -52,8 +55,11 @@ fn named(result: &Measurement) -> Vec<String> {
         )
     });
     let words: Vec<String> = words.collect();
-    let ocalls =
-        (!words.is_empty()).then(|| format!("OCALLs in each operation: {}.", words.join("; ")));
+    let is_rare = result.counts.calls.is_some() && result.counts.ocalls > Some(0.0);
+    let ocalls = match words.is_empty() {
+        true => is_rare.then(|| RARE.into()),
+        false => Some(format!("OCALLs in each operation: {}.", words.join("; "))),
+    };
     let absent = units::list(result.counts.absent_paths.iter().cloned())
         .map(|paths| format!("Looked for, and absent both natively and in the enclave: {paths}."));
     ocalls.into_iter().chain(absent).collect()

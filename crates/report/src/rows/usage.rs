@@ -177,6 +177,11 @@ impl<'a> Usages<'a> {
             (counts.bytes_in, ANY_BYTE_NS),
             (counts.bytes_out, ANY_BYTE_NS),
             (result.memory.faults, ANY_FAULT_NS),
+            // The emulated EPC handles a page's first touch too, without counting it.
+            (
+                result.memory.native_faults.filter(|_| result.is_emulated()),
+                ANY_FAULT_NS,
+            ),
             (result.times.loader_ns, CALL_DRIFT),
         ];
         let costs_ns: Range = costs

@@ -212,7 +212,8 @@ fn failures_long_names_and_many_runtimes_stay_on_one_screen() {
 fn a_benchmark_that_needs_threads_has_a_marked_estimate_beside_its_reason() {
     let [native, inside] = user_code("pool", SIM, 1e4, 200.0);
     let times = NativeTimes {
-        elapsed_ns: 1e6,
+        // The observation was disturbed, and the rounds were not.
+        elapsed_ns: 30e6,
         user_ns: 1e6,
         parallelism: 1.0,
         ..NativeTimes::default()
@@ -229,7 +230,7 @@ fn a_benchmark_that_needs_threads_has_a_marked_estimate_beside_its_reason() {
         ..unmeasured("pool/RT", SIM, Status::Skipped, "it starts a thread")
     };
     let text = screen(&run_of(SIM, 200.0, [native, refused]));
-    assert_has(&text, "pool (est. for Gramine) 10.0 µs ~");
+    assert_has(&text, "pool (est. for Gramine) 10.0 µs ~9.5–11 µs");
     assert_has(&text, "skipped pool/sim-builtin: it starts a thread");
 
     let whole = Record {

@@ -44,6 +44,40 @@ fn changed_code_that_is_twice_as_slow_fails_by_default() {
 }
 
 #[test]
+fn disturbed_rounds_do_not_hide_a_large_slowdown_and_a_smaller_one_is_shown() {
+    let disturbed = |hash, native_ns| {
+        let mut record = run(hash, native_ns);
+        for result in &mut record.results[1..] {
+            set_rounds(
+                result,
+                &[1.0, 1.0, 1.01, 1.02, 1.05, 1.1, 1.1, 8.0, 15.0, 20.0],
+            );
+        }
+        record
+    };
+    assert!(judged(&disturbed("a", 1e5), &disturbed("b", 2e5)).0);
+    let (fails, text) = judged(&disturbed("a", 1e5), &disturbed("b", 1.3e5));
+    assert!(!fails);
+    assert_has(&text, "+30.0% noise");
+    assert_has(&text, "too noisy to judge");
+}
+
+#[test]
+fn another_batch_is_not_comparable_and_other_benchmarks_are_an_error() {
+    let (mut inside, mut batched) = (run("a", 1e3), run("a", 1e3));
+    result(&mut inside, "job/sim-builtin").benchmark.batch = None;
+    result(&mut batched, "job/sim-builtin").benchmark.batch = Some(1);
+    assert_has(&judged(&inside, &batched).1, "1 not comparable");
+
+    let [old, new] = ["job", "other"].map(|name| {
+        let mut record = full(SIM, 170.0);
+        record.results.extend(user_code(name, SIM, 1e5, 200.0));
+        record
+    });
+    assert!(compare(&old, &new, threshold(5.0)).is_err());
+}
+
+#[test]
 fn times_that_were_not_compared_are_never_called_unchanged() {
     let (old, mut elsewhere, mut no_control) = (run("a", 1e5), run("b", 2e5), run("b", 2e5));
     elsewhere.machine.cpu = "Other CPU".into();

@@ -3,27 +3,31 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use object::elf::{PF_W, PF_X, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian as LE, Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind};
 use sgx_bench_link::Trusted;
 use sgx_bench_workloads::PAGE_BYTES;
+
+use super::TRAMPOLINES;
+use crate::rewrite::Rewritten;
 
 const PAGE: u64 = PAGE_BYTES as u64;
 
 /// `enclave` is the object of the trusted side. `work` is a folder for what it needs on the way.
 pub fn link(
-    guest: &[u8],
+    guest: &Rewritten,
     enclave: &Path,
     trusted: &Trusted,
     work: &Path,
     image: &Path,
 ) -> Result<()> {
     let [content, source, script] = ["guest", "guest.s", "guest.ld"].map(|name| work.join(name));
-    let file = ElfFile64::<LE>::parse(guest)?;
+    let file = ElfFile64::<LE>::parse(&*guest.enclave)?;
     let (mut assembly, mut layout) = (String::new(), String::new());
     let mut add = |flags: &str, start: u64, content: String| {
         let name = format!(".guest.{start:x}");
@@ -52,7 +56,11 @@ pub fn link(
         let (before, after) = (address - start, stored_end - address - bytes);
         let stored =
             format!(".fill {before}\n.incbin \"{path}\", {offset}, {bytes}\n.fill {after}\n");
-        add(flags, start, stored + &symbols(&file, start..stored_end));
+        add(
+            flags,
+            start,
+            stored + &symbols(&file, &guest.moved, start..stored_end),
+        );
         if let Some(zeros) = (address + segment.size())
             .checked_sub(stored_end)
             .filter(|&zeros| zeros > 0)
@@ -64,7 +72,7 @@ pub fn link(
         .section_by_name(".eh_frame")
         .map_or(0, |frames| frames.address());
     let driver = file.entry();
-    fs::write(content, guest)?;
+    fs::write(content, &guest.enclave)?;
     fs::write(
         &source,
         assembly + ".section .note.GNU-stack, \"\", @progbits\n",
@@ -85,34 +93,37 @@ sgx_bench_guest_frames = . + {frames};
 }
 
 /// Gives the image the guest's symbols, by which `audit` tells code from data and a fault is named.
-fn symbols(file: &ElfFile64<LE>, pages: std::ops::Range<u64>) -> String {
-    let (mut source, mut taken) = (String::new(), HashSet::new());
-    for symbol in file
-        .symbols()
-        .filter(|symbol| pages.contains(&symbol.address()))
-    {
-        let in_code = symbol
-            .section_index()
-            .and_then(|index| file.section_by_index(index).ok())
-            .is_some_and(|section| section.kind() == object::SectionKind::Text);
+fn symbols(file: &ElfFile64<LE>, moved: &[(Range<u64>, String)], pages: Range<u64>) -> String {
+    let own = file.symbols().filter_map(|symbol| {
         let kind = match symbol.elf_symbol().st_type() {
             STT_FUNC | STT_GNU_IFUNC => "function",
             STT_OBJECT => "object",
             STT_NOTYPE => "notype",
-            _ => continue,
+            _ => return None,
         };
-        let Some(name) = symbol
-            .name()
-            .ok()
-            .filter(|name| in_code && !name.is_empty())
-        else {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let (name, address) = (symbol.name().ok()?, symbol.address());
+        // The one symbol of all trampolines would hide the name of each.
+        let is_wanted = section.kind() == SectionKind::Text && !["", TRAMPOLINES].contains(&name);
+        is_wanted.then(|| (address..address + symbol.size(), name, kind))
+    });
+    let moved = moved
+        .iter()
+        .map(|(place, name)| (place.clone(), name.as_str(), "function"));
+    let (mut source, mut taken) = (String::new(), HashSet::new());
+    for (index, (place, name, kind)) in own.chain(moved).enumerate() {
+        if !pages.contains(&place.start) {
             continue;
-        };
-        let mut name = name.replace(|c: char| !c.is_ascii_graphic() || "\"\\@".contains(c), "?");
-        if !taken.insert(name.clone()) {
-            name += &format!(".{}", symbol.index());
         }
-        let (start, offset, size) = (pages.start, symbol.address() - pages.start, symbol.size());
+        let mut name = name.replace(|c| !matches!(c, ' '..='~') || "\"\\@".contains(c), "?");
+        if !taken.insert(name.clone()) {
+            name += &format!(".{index}");
+        }
+        let (start, offset, size) = (
+            pages.start,
+            place.start - pages.start,
+            place.end - place.start,
+        );
         let _ = writeln!(
             source,
             ".set \"{name}\", .L{start} + {offset}; .type \"{name}\", @{kind}; .size \"{name}\", {size}"

@@ -20,6 +20,9 @@ use sgx_bench_machine::Mode;
 use crate::program::Program;
 use crate::rewrite::{Landmarks, rewrite};
 
+/// The symbol of the room that a guest keeps for trampolines.
+const TRAMPOLINES: &str = "sgx_bench_trampolines";
+
 /// The objects that `build.rs` made for this.
 #[derive(Clone, Copy)]
 pub struct Parts {
@@ -86,7 +89,7 @@ pub fn link(
             .map_or(0, |symbol| symbol.address())
     };
     let landmarks = Landmarks {
-        trampolines: address("sgx_bench_trampolines"),
+        trampolines: address(TRAMPOLINES),
         driver: file.entry(),
         cpuid: address("sgx_bench_cpuid"),
     };
@@ -109,7 +112,7 @@ pub fn link(
     let enclave = write(work.path().join("enclave.o"), parts.enclave)?;
     let trusted = Trusted::of(mode, || write(work.path().join("builtin.o"), parts.builtin))?;
     image::link(
-        &guest.enclave,
+        &guest,
         &enclave,
         &trusted,
         work.path(),

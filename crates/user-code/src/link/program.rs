@@ -11,6 +11,7 @@ use sgx_bench_link::{compiler, run};
 use sgx_bench_process::child;
 use sgx_bench_text::plain;
 
+use super::TRAMPOLINES;
 use crate::program::Program;
 use crate::rewrite::{TRAMPOLINE_BYTES, cpuid};
 
@@ -99,9 +100,9 @@ sgx_bench_driver: .fill {driver_bytes}, 1, 0
 sgx_bench_entries:
 {entries}
 .text
-.type sgx_bench_trampolines, @function
-sgx_bench_trampolines: .fill {TRAMPOLINE_BYTES}, 1, 0xCC
-.size sgx_bench_trampolines, . - sgx_bench_trampolines
+.type {TRAMPOLINES}, @function
+{TRAMPOLINES}: .fill {TRAMPOLINE_BYTES}, 1, 0xCC
+.size {TRAMPOLINES}, . - {TRAMPOLINES}
 {cpuid}
 .section .note.GNU-stack, \"\", @progbits
 ",

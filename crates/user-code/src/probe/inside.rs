@@ -16,7 +16,7 @@ use sgx_bench_runtimes::guest::{Guarded, Stacks};
 use sgx_bench_text::plain;
 use sgx_bench_tracer::call_name;
 
-use super::exercise::{Exercise, Moment, exercise};
+use super::exercise::{self, Exercise, Moment};
 use super::serve::memory;
 
 /// How many uses of a system call are unwound.
@@ -200,19 +200,35 @@ pub fn rehearse(
     let guest = &guarded.loaded.guest;
     let outcome = guarded.run(|| {
         let mut benchmark = Benchmark::prepare(guest.clone(), launch.choice)?;
-        let (warm_bytes, rdtsc) = (Cell::new(None), Cell::new(0));
-        let exercise = exercise(&mut benchmark, start.elapsed(), |moment| {
+        let used = || {
+            memory("VmRSS")
+                .unwrap_or(u64::MAX)
+                .saturating_sub(resident_bytes)
+        };
+        let (warm_bytes, warm_used_bytes, rdtsc) = (Cell::new(None), Cell::new(0), Cell::new(0));
+        let tell = |moment| {
             log.is_timed.set(moment == Moment::Begin);
             if moment == Moment::Warm {
                 log.uses.take();
                 warm_bytes.set(Some(kernel.peak_bytes()));
+                warm_used_bytes.set(used());
                 rdtsc.set(guest.driver().rdtsc);
             }
-        })?;
+        };
+        // What grows by mapping more, or belongs to a batched set-up, never settles.
+        let is_staged = benchmark.staged(1).is_some();
+        let touched = || match warm_bytes.get() == Some(kernel.peak_bytes()) && !is_staged {
+            true => used().saturating_sub(warm_used_bytes.get()),
+            false => 0,
+        };
+        let mut exercise = exercise::run(&mut benchmark, start.elapsed(), tell, touched)?;
+        if let settling @ Some(1..) = exercise.settling {
+            exercise = exercise::run(&mut benchmark, start.elapsed(), tell, || 0)?;
+            exercise.settling = settling;
+        }
         let (operations, all_rdtsc) = (exercise.operations as f64, guest.driver().rdtsc);
-        let used_bytes = memory("VmRSS")
-            .unwrap_or(u64::MAX)
-            .saturating_sub(resident_bytes);
+        // A round is too short to touch as much as operations did that never settled.
+        let used_bytes = exercise.settling.map_or(warm_used_bytes.get(), |_| used());
         Ok(Inside {
             exercise,
             mapped_bytes: kernel.peak_bytes(),

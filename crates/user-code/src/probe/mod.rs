@@ -144,7 +144,12 @@ impl Prober<'_> {
                 .min_by(|one, other| cpu_ns(one).total_cmp(&cpu_ns(other)))
                 .context("nothing was timed")
         };
-        let times = fastest(false)?;
+        let mut times = fastest(false)?;
+        let activity = sgx_bench_tracer::observe_marked(command()?, self.limit)?;
+        // The kernel only samples who has the CPU, and a short run may fall between its samples.
+        if activity.resources.is_empty() && times.page_faults == 0 {
+            (times.user_ns, times.kernel_ns) = (cpu_ns(&times), 0.0);
+        }
         Ok(Program {
             operations: Some(operations),
             times,
@@ -152,7 +157,7 @@ impl Prober<'_> {
             store_bypass_ratio: fastest(true)
                 .ok()
                 .map(|slow| cpu_ns(&slow) / cpu_ns(&times).max(1.0)),
-            activity: sgx_bench_tracer::observe_marked(command()?, self.limit)?,
+            activity,
             ..Program::default()
         })
     }

@@ -16,7 +16,7 @@ use sgx_bench_process::status;
 use sgx_bench_runtimes::guest::Guarded;
 use sgx_bench_text::plain;
 
-use super::exercise::{Moment, exercise, staged};
+use super::exercise::{self, Moment, staged};
 use super::inside::{Log, rehearse};
 use super::{Attempt, Errand, Listing, Native, Outcome, REPORT};
 
@@ -90,11 +90,15 @@ fn attempt(folder: &Path, launch: Launch, copied: [u64; 2]) -> Result<Outcome> {
         Err(stop) => Attempt::Failed(plain(&format!("{stop}{}", log.missed_file()))),
     };
     let confined = !matches!(attempt, Attempt::Refused(..));
+    let settling = match &attempt {
+        Attempt::Ran(inside) => inside.exercise.settling.unwrap_or(0),
+        _ => 0,
+    };
     let resident_bytes = memory("VmRSS")?;
     let guarded = load(folder, Launch { confined, ..launch })?;
     Ok(
         match (
-            guarded.run(|| natively(&guarded, launch, resident_bytes)),
+            guarded.run(|| natively(&guarded, launch, settling, resident_bytes)),
             attempt,
         ) {
             (Ok(native), attempt) => Outcome::Ran(native.into(), attempt.into()),
@@ -109,22 +113,29 @@ fn attempt(folder: &Path, launch: Launch, copied: [u64; 2]) -> Result<Outcome> {
     )
 }
 
-fn natively(guarded: &Guarded, launch: Launch, resident_bytes: u64) -> Result<Native, Stop> {
+fn natively(
+    guarded: &Guarded,
+    launch: Launch,
+    settling: u64,
+    resident_bytes: u64,
+) -> Result<Native, Stop> {
     let (guest, start) = (&guarded.loaded.guest, Instant::now());
     let mut benchmark = Benchmark::prepare(guest.clone(), launch.choice)?;
+    benchmark.perform(settling)?;
     let set_up = start.elapsed();
     // What the set-up has freed is no part of the working set.
     guest.trim()?;
     let _ = fs::write("/proc/self/clear_refs", "5");
     let faults = Cell::new(0);
-    let exercise = exercise(&mut benchmark, set_up, |moment| {
+    let tell = |moment| {
         let so_far = getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.minor_page_faults());
         faults.set(match moment {
             Moment::Begin => faults.get() - so_far,
             Moment::End => faults.get() + so_far,
             Moment::Warm => 0,
         });
-    })?;
+    };
+    let exercise = exercise::run(&mut benchmark, set_up, tell, || 0)?;
     let working_set_bytes = memory("VmHWM")
         .unwrap_or(0)
         .saturating_sub(resident_bytes)

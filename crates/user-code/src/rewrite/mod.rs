@@ -8,5 +8,5 @@ mod sites;
 mod targets;
 mod trampolines;
 
-pub use sites::rewrite;
+pub use sites::{Rewritten, rewrite};
 pub use trampolines::{Landmarks, TRAMPOLINE_BYTES};

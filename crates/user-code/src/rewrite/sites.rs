@@ -3,6 +3,7 @@
 //! A site has two or three bytes and a jump five, so neighbouring instructions move too.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use anyhow::Result;
 use iced_x86::{FlowControl, Instruction, Mnemonic};
@@ -22,6 +23,8 @@ pub struct Rewritten {
     pub native: Vec<u8>,
     /// The instructions that an enclave with SGX2 still forbids.
     pub left: Vec<Finding>,
+    /// Each trampoline, with a name that says where its instructions come from.
+    pub moved: Vec<(Range<u64>, String)>,
 }
 
 /// `data` is more to be written into the file, at an address.
@@ -31,7 +34,7 @@ pub fn rewrite(original: &[u8], landmarks: &Landmarks, data: (u64, &[u8])) -> Re
         let offset = bytes_from(&file, address).as_ptr().addr() - original.as_ptr().addr();
         copy[offset..][..bytes.len()].copy_from_slice(bytes);
     };
-    let (mut enclave, mut left) = (original.to_vec(), Vec::new());
+    let (mut enclave, mut left, mut moved) = (original.to_vec(), Vec::new(), Vec::new());
     let labels = labels(&file);
     let targets = branch_targets(&file, &labels);
     let mut trampolines = Assembler::at(landmarks.trampolines);
@@ -51,10 +54,11 @@ pub fn rewrite(original: &[u8], landmarks: &Landmarks, data: (u64, &[u8])) -> Re
             write(&mut enclave, site.address, &ZERO_EAX);
             continue;
         }
-        let start = labels
+        let function_start = labels
             .range(..=site.address)
             .last()
-            .map_or(0, |&label| label.max(done));
+            .map_or(0, |&label| label);
+        let start = function_start.max(done);
         let end = labels
             .range(site.address + 1..)
             .next()
@@ -74,18 +78,21 @@ pub fn rewrite(original: &[u8], landmarks: &Landmarks, data: (u64, &[u8])) -> Re
             left.extend(Some(site).filter(|site| !site.sgx1_only));
             continue;
         };
-        let first = window[0].ip();
+        let (first, trampoline) = (window[0].ip(), trampolines.here());
         done = window[window.len() - 1].next_ip();
         write(
             &mut enclave,
             first,
-            &Assembler::detour(first..done, trampolines.here()),
+            &Assembler::detour(first..done, trampoline),
         );
         for instruction in window {
             let bytes = &bytes_from(&file, instruction.ip())[..instruction.len()];
             trampolines.copy(instruction, bytes, landmarks);
         }
         trampolines.jump(done);
+        let function = site.function.as_deref().unwrap_or("unnamed code");
+        let name = format!("{function} (moved from +{:#x})", first - function_start);
+        moved.push((trampoline..trampolines.here(), name));
     }
     write(&mut enclave, landmarks.trampolines, &trampolines.bytes);
     write(&mut enclave, data.0, data.1);
@@ -97,6 +104,7 @@ pub fn rewrite(original: &[u8], landmarks: &Landmarks, data: (u64, &[u8])) -> Re
         enclave,
         native,
         left,
+        moved,
     })
 }
 
