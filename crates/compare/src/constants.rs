@@ -23,6 +23,10 @@ pub const DRIFT_PER_SPREAD: f64 = 0.5;
 /// record's median round is no noise, however slow the slowest rounds are.
 pub const PLAIN_FACTOR: f64 = 1.5;
 
+/// A neighbour on the same core hardly slows the control, whose instructions wait for each other. It does slow
+/// a native empty call, and ordinary code by up to that factor to this power.
+pub const NEIGHBOUR_EXPONENT: f64 = 3.0;
+
 /// The standard deviation of the relative change in a time between two records without rounds.
 pub const TIME_DEVIATION_WITHOUT_ROUNDS: f64 = 0.15;
 

@@ -43,7 +43,7 @@ pub fn compare<'a>(old: &'a Record, new: &'a Record, options: Options) -> Result
         |before, after| ratios::change(before, after, controls),
     );
     let (machine, code_differs) = (
-        times::Machine::of(controls),
+        times::Machine::of(old, new),
         setup::user_code_differs(old, new),
     );
     ensure!(
@@ -87,6 +87,7 @@ pub fn compare<'a>(old: &'a Record, new: &'a Record, options: Options) -> Result
         rows,
         added: only_in(new, &old_results),
         missing: only_in(old, &new_results),
+        had_neighbour: machine.as_ref().is_ok_and(times::Machine::had_neighbour),
         times_left_out: machine.err(),
     })
 }

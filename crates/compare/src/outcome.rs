@@ -11,6 +11,8 @@ pub struct Comparison<'a> {
     /// The ids that only the new record has.
     pub added: Vec<&'a str>,
     pub missing: Vec<&'a str>,
+    /// Whether times were judged although other work shared the core throughout one of the runs.
+    pub had_neighbour: bool,
     /// Why no time was judged.
     pub times_left_out: Option<TimesLeftOut>,
 }

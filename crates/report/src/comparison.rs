@@ -20,6 +20,8 @@ const NOT_COMPARABLE: &str = "Two figures are not comparable if their baseline, 
 const DOUBTFUL_PERCENT: f64 = 20.0;
 const IN_DOUBT: &str =
     "A time rose, and its rounds are too noisy to judge it. Measure again on a quieter machine.";
+const NEIGHBOUR: &str = "Other work shared the CPU's core throughout one of the runs. That can hide a change \
+    in time of up to a factor of two. Measure again.";
 
 /// Lists what changed and counts the rest, or with `all` lists every benchmark. The verdict comes last,
 /// where a CI log is read first.
@@ -127,6 +129,7 @@ fn details(comparison: &Comparison) -> Vec<Block> {
             .any(|row| row.verdict == Verdict::NotComparable)
             .then(|| NOT_COMPARABLE.into()),
     );
+    lines.extend(comparison.had_neighbour.then(|| NEIGHBOUR.into()));
     lines.extend(rows().any(is_in_doubt).then(|| IN_DOUBT.into()));
     match rows()
         .filter(|row| row.verdict.is_judged() && row.lacks_rounds)

@@ -63,6 +63,22 @@ fn disturbed_rounds_do_not_hide_a_large_slowdown_and_a_smaller_one_is_shown() {
 }
 
 #[test]
+fn a_neighbour_that_slows_every_round_but_not_the_control_raises_no_alarm() {
+    let shared = |hash, native_ns, call_factor| {
+        let mut record = run(hash, native_ns);
+        let mut call = result(&mut full(SIM, 170.0), "ecall_empty/native").clone();
+        set_rounds(&mut call, &[call_factor; 6]);
+        record.results.push(call);
+        record
+    };
+    let (fails, text) = judged(&shared("a", 1e5, 1.0), &shared("b", 1.8e5, 1.35));
+    assert!(!fails, "{text}");
+    assert_has(&text, "Other work shared the CPU's core");
+    assert!(judged(&shared("a", 1e5, 1.0), &shared("b", 3.6e5, 1.35)).0);
+    assert!(judged(&shared("a", 1e5, 1.0), &shared("b", 1.25e5, 1.03)).0);
+}
+
+#[test]
 fn another_batch_is_not_comparable_and_other_benchmarks_are_an_error() {
     let (mut inside, mut batched) = (run("a", 1e3), run("a", 1e3));
     result(&mut inside, "job/sim-builtin").benchmark.batch = None;
