@@ -19,7 +19,7 @@ const BANNER_START: &str = "<p id=\"simulated\"";
 /// The pages that Criterion has written are marked even if it then fails.
 fn analyse(settings: &Settings, home: &Path, entries: &[Entry]) -> Result<()> {
     // Plotting the resamples takes most of Criterion's time.
-    let resamples = if settings.pace.quick { 500 } else { 2000 };
+    let resamples = if settings.pace.quick { 500 } else { 1024 };
     let flags = settings.criterion_flags.as_deref();
     let outcome = Call {
         home,
