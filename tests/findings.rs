@@ -48,7 +48,7 @@ fn the_terminal_the_report_and_markdown_give_the_same_answers() {
             &[
                 "Empty ECALL",
                 "Creating an enclave, 256 MiB",
-                "ring is faster than OpenSSL at P-256 keys (2.00×), Ed25519 keys (2.00×),",
+                "ring is faster than OpenSSL at P-256 keys (2.0×), Ed25519 keys (2.0×),",
                 "OpenSSL is within 5% of native from 4 operations in each ECALL, and not at 1 (ratio 1.02",
                 "A pipe is within 10% of native from writes of 64 KiB (ratio 1.06",
                 "Random access has its EPC knee between 64 MiB and 256 MiB",
@@ -69,7 +69,7 @@ fn advice_for_a_simulator_rests_on_estimates_whatever_its_own_calls_cost() {
             &[
                 &format!("Empty ECALL 2.00 ns {ecall_ns} ns ~3.8–9.5 µs ECALLs"),
                 "an ECALL makes a signature with OpenSSL an estimated 15–50% slower. With 10 operations",
-                "On hardware a pipe is not cheap even in writes of 128 KiB",
+                "On hardware a pipe is not cheap in writes of up to 128 KiB",
                 "a switchless ECALL takes an estimated 250–760 ns in place of 2.1–6.9 µs",
                 "A simulator has no EPC",
                 "not hardware costs: sim-builtin.",
@@ -230,11 +230,11 @@ fn the_libraries_table_has_the_four_combinations() {
          OpenSSL, native 50,000 - - 18.0 µs 600 µs \
          OpenSSL, hw (hardware) 45,500 +10.0% - 19.8 µs 660 µs \
          ring, native 100,000 - -50.0% 9.00 µs 300 µs \
-         ring, hw (hardware) 83,300 +20.0% -50.0% 10.8 µs 360 µs"],
+         ring, hw (hardware) 83,300 +20% -50.0% 10.8 µs 360 µs"],
     );
     assert_has(
         &export(&record, "markdown"),
-        &["| ring, hw (hardware) | 83,300 | +20.0% | -50.0% | 10.8 µs | 360 µs |"],
+        &["| ring, hw (hardware) | 83,300 | +20% | -50.0% | 10.8 µs | 360 µs |"],
     );
 }
 

@@ -55,7 +55,7 @@ pub struct Options {
     sample_size: Option<u32>,
 
     /// How long to measure each benchmark, over all rounds together; crypto gets half as much again
-    /// [default: 0.5]
+    /// [default: 0.45]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     measurement_time: Option<Duration>,
 

@@ -164,6 +164,17 @@ impl Outputs {
     }
 }
 
+/// Removes the files that only reserved a name.
+impl Drop for Outputs {
+    fn drop(&mut self) {
+        for path in [&self.page, &self.page.with_extension("json")] {
+            if fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
 /// A name that no run has used, reserved by creating its page.
 fn claim_name(records: &Path, time: &str) -> Result<(String, PathBuf)> {
     for name in [time.to_owned()]

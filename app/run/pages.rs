@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use sgx_bench_harness::criterion::{self, Call, Entry, FEWEST_SAMPLES};
 use sgx_bench_harness::{Benchmark, Selection};
-use sgx_bench_process::streams::tell;
+use sgx_bench_process::streams::{tell, warn};
 use sgx_bench_record::{Record, RuntimeKind};
 use sgx_bench_runtimes::Place;
 use sgx_bench_text::group::distinct;
@@ -87,7 +87,16 @@ pub fn write(
         0 => "Writing Criterion's pages".into(),
         _ => format!("Writing Criterion's pages, except for {too_few} with fewer than ten rounds"),
     });
-    analyse(settings, home, &entries)
+    analyse(settings, home, &entries)?;
+    // Criterion only logs what it cannot write.
+    let index = fs::metadata(home.join("report/index.html"));
+    if settings.criterion_flags.is_none()
+        && !entries.is_empty()
+        && !index.is_ok_and(|index| index.len() > 0)
+    {
+        warn("Criterion could not write its pages. The disk may be full.");
+    }
+    Ok(())
 }
 
 /// `--load-baseline`: Criterion compares two of its baselines, and nothing is measured.

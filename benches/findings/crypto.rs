@@ -70,7 +70,12 @@ fn faster_library(results: Results) -> Vec<String> {
             ),
         };
         let work = format!("{title}{}", manner.unwrap_or_default());
-        let by = |factor| format!("{work} ({}×)", units::significant(factor, 3));
+        let by = |factor| {
+            format!(
+                "{work} ({}×)",
+                units::significant(factor, if factor < 1.1 { 3 } else { 2 })
+            )
+        };
         Some(match Pairing::of(ring.result)?.faster() {
             Some(("ring", factor)) => ("ring is faster than OpenSSL", by(factor)),
             Some((_, factor)) => ("OpenSSL is faster than ring", by(factor)),

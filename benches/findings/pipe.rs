@@ -68,7 +68,7 @@ fn cheap_by_estimate(writes: &[&Row]) -> Option<String> {
     let (verdict, (size, share)) = match (from(|share| share.high), from(|share| share.low)) {
         (Some(surely), _) => ("a pipe is cheap from writes of", surely),
         (None, Some(possibly)) => ("a pipe may be cheap from writes of", possibly),
-        (None, None) => ("a pipe is not cheap even in writes of", shares.last()?),
+        (None, None) => ("a pipe is not cheap in writes of up to", shares.last()?),
     };
     Some(format!(
         "On hardware {verdict} {size}, which the OCALL and its copy make an estimated {}.",

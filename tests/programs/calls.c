@@ -61,6 +61,16 @@ int main(int count, char **words) {
     } else if (!strcmp(job, "pool")) {
         pthread_t thread;
         for (long i = 0; i < times; i++) pthread_create(&thread, NULL, rest, NULL);
+    } else if (!strcmp(job, "large-stacks")) {
+        pthread_t thread;
+        pthread_attr_t large;
+        pthread_attr_init(&large);
+        pthread_attr_setstacksize(&large, 8 << 20);
+        for (long i = 0; i < times; i++) pthread_create(&thread, &large, rest, NULL);
+    } else if (!strcmp(job, "fork")) {
+        mmap(NULL, times << 20, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        madvise(mmap(NULL, times << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096, MADV_DONTDUMP);
+        if (fork()) wait(NULL);
     } else if (!strcmp(job, "map")) {
         int file = open("data/table", O_RDONLY);
         for (long i = 0; i < times; i++) munmap(mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE, file, 0), 1 << 20);

@@ -261,3 +261,63 @@ fn a_file_that_gramine_would_not_find_is_named() {
     estimate(&folder, &["--record", "record.json"], &["true"])
         .refuses("no run overwrites a record");
 }
+
+#[test]
+fn a_stack_that_is_asked_for_keeps_its_size() {
+    let program = observe(&with_calls(&[]), &[], &["./calls", "large-stacks", "64"]);
+    assert_eq!(program["enclave_bytes"], 1 << 30);
+}
+
+#[test]
+fn a_fork_copies_shared_and_reserved_memory_and_maps_the_code_again() {
+    let program = observe(&with_calls(&[]), &[], &["./calls", "fork", "100"]);
+    let copied = number(&named(&program["calls"], "clone")["bytes"]) / f64::from(1 << 20);
+    assert!((200.0..202.0).contains(&copied), "{program}");
+    assert!(part(&program, "hashing") > 1e6 * 3.0, "{program}");
+    assert_eq!(
+        named(&program["unsupported"], "madvise")["effect"],
+        "not implemented"
+    );
+}
+
+#[test]
+fn advice_neither_breaks_a_program_nor_moves_its_cost_elsewhere() {
+    let folder = with_table();
+    let program = observe(&folder, &[], &["sh", "-c", "bin/calls write 100000; true"]);
+    assert!(
+        !program["advice"].to_string().contains("tmpfs"),
+        "{program}"
+    );
+    let warnings = &again(&folder, &["--tmpfs", "data"])["warnings"];
+    assert!(
+        warnings.to_string().contains("do not share a tmpfs"),
+        "{warnings}"
+    );
+
+    fs::File::create(folder.path("data/large"))
+        .unwrap()
+        .set_len(4 << 30)
+        .unwrap();
+    let program = observe(
+        &folder,
+        &["--trusted", "data"],
+        &["sh", "-c", "ls data; true"],
+    );
+    assert!(
+        !program["advice"].to_string().contains("Spawn less"),
+        "{program}"
+    );
+}
+
+#[test]
+fn calls_on_many_files_share_a_row() {
+    let screen = estimate(&with_calls(&[]), &[], &["./calls", "paths", "1500"])
+        .exits(0)
+        .out;
+    assert!(
+        screen
+            .lines()
+            .any(|line| line.starts_with("access") && line.contains(" more ")),
+        "{screen}"
+    );
+}

@@ -20,8 +20,9 @@ pub enum Noise {
         old: Rounds,
         new: Rounds,
         drift: f64,
-        /// Whether noise can only raise a round's figure, as with a time.
-        only_rises: bool,
+        /// For a time, which noise can only raise: what a neighbour may have added to even the fastest
+        /// round. It is negative if that was in the old run.
+        neighbour: Option<f64>,
     },
     /// The standard deviation of the change, where a record has too few rounds.
     Deviation(f64),
@@ -66,12 +67,14 @@ impl Change {
                 old,
                 new,
                 drift,
-                only_rises,
+                neighbour,
             } => {
                 let (lower, higher) = if change > 0.0 { (old, new) } else { (new, old) };
-                let is_plain =
-                    *only_rises && higher.least_excess(lower) > PLAIN_FACTOR.ln() + explained;
-                !is_plain && !higher.exceed(lower, drift + explained, level)
+                let is_neighbour =
+                    neighbour.is_some_and(|added| change.abs() <= added * change.signum() + drift);
+                let is_plain = neighbour.is_some()
+                    && higher.least_excess(lower) > PLAIN_FACTOR.ln() + explained;
+                is_neighbour || !(is_plain || higher.exceed(lower, drift + explained, level))
             }
             Noise::Deviation(deviation) => {
                 change.abs() <= normal_quantile(level) * deviation + explained

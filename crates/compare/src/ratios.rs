@@ -23,7 +23,7 @@ pub fn change(
         Some((old, new)) => Noise::Rounds {
             old,
             new,
-            only_rises: false,
+            neighbour: None,
             drift: RATIO_DRIFT,
         },
         None => Noise::Deviation(standard_error(before, after).hypot(fixed_deviation(old, new))),

@@ -72,7 +72,7 @@ impl Machine {
                 old,
                 new,
                 drift: TIME_DRIFT,
-                only_rises: true,
+                neighbour: Some(self.neighbour),
             },
             None => {
                 Noise::Deviation(TIME_DEVIATION_WITHOUT_ROUNDS.hypot(fixed_deviation(old, new)))
@@ -81,7 +81,7 @@ impl Machine {
         Some(Change {
             factor: after / before / self.best,
             // A machine that is busy more of the time slows the typical round, but not the fastest.
-            explained: (self.median / self.best).ln() + self.neighbour,
+            explained: (self.median / self.best).ln(),
             noise,
         })
     }

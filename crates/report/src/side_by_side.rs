@@ -48,7 +48,13 @@ fn workload(rows: &Rows, workload: &str, variants: Variants) -> Option<Table> {
         );
         members.extend(found);
     }
-    let difference = |ratio: Ratio| units::percent((ratio.value - 1.0) * 100.0);
+    let difference = |ratio: Ratio| {
+        let text = units::percent((ratio.value - 1.0) * 100.0);
+        match ratio.high - ratio.low >= 0.01 && text.ends_with('%') {
+            true => format!("{:+}%", ((ratio.value - 1.0) * 100.0).round() as i64),
+            false => text,
+        }
+    };
     let mut table = Table::new(workload, names);
     table.column("op/s", &members, |row| {
         units::operations_per_second(row.result).map(units::per_second)

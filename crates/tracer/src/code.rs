@@ -89,10 +89,7 @@ impl Code {
                 return self.space.callers(&stack, CALLERS);
             };
             self.loaded.push(file_start);
-            let module = modules.entry(path).or_insert_with_key(|path| {
-                Module::read(&sgx_bench_image::read(Path::new(path)).ok()?).ok()
-            });
-            if let Some(module) = module {
+            if let Some(module) = module(modules, path) {
                 self.space
                     .add(module.clone(), module.bias_if_mapped_at(file_start));
             }
@@ -113,6 +110,23 @@ impl Code {
     fn at(&self, address: u64) -> Option<&Mapping> {
         let mut mappings = self.executable.iter();
         mappings.find(|mapping| mapping.addresses.contains(&address))
+    }
+}
+
+/// Reads a file, unless that has been done.
+pub fn module(modules: &mut Modules, path: String) -> Option<&Arc<Module>> {
+    let read = |path: &String| Module::read(&sgx_bench_image::read(Path::new(path)).ok()?).ok();
+    modules.entry(path).or_insert_with_key(read).as_ref()
+}
+
+impl Mapping {
+    /// Whether a file backs it. Linux names shared anonymous memory after a deleted one.
+    pub fn is_file(&self) -> bool {
+        self.path.starts_with('/') && !self.path.ends_with(" (deleted)")
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.addresses.end - self.addresses.start
     }
 }
 

@@ -4,12 +4,11 @@ use std::fs;
 use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
 
-use nix::sys::resource::{self, Resource};
-use sgx_bench_process::status;
 use sgx_bench_record::program::{Calls, ResourceKind};
 use syscalls::Sysno::{self, *};
 
 use crate::calls::{Call, has};
+use crate::memory::STACK_SLACK_BYTES;
 use crate::resources::{PROCESS, ResourceId};
 use crate::scope::Scope;
 use crate::system::read_word;
@@ -17,8 +16,6 @@ use crate::tracee::{CHUNK_BYTES, Descriptor};
 
 /// The piece in which a copy between two descriptors passes through a buffer.
 const COPY_PIECE_BYTES: u64 = 64 << 10;
-/// What a stack's guard page and the part that is in use can come to.
-const STACK_SLACK_BYTES: u64 = 64 << 10;
 
 /// A call that has succeeded.
 pub struct Effect<'a, 'b> {
@@ -166,13 +163,14 @@ impl Effect<'_, '_> {
     /// Returns the detail of a call that maps or copies memory.
     fn on_memory(&mut self) -> Option<&'static str> {
         let [start, length, third, flags, ..] = self.call.arguments;
+        let is_default_stack = self.scope.tracee.memory.is_default_stack(length);
         let (bytes, detail) = match self.name {
-            mmap if has(flags, libc::MAP_STACK) && is_default_stack(length) => {
+            mmap if has(flags, libc::MAP_STACK) && is_default_stack => {
                 self.scope.tracee.memory.add_stack(self.call.thread, length);
                 (length, "default stack")
             }
             madvise
-                if is_default_stack(length)
+                if is_default_stack
                     && self.call.registers.rsp.abs_diff(start + length) <= STACK_SLACK_BYTES =>
             {
                 (length, "default stack")
@@ -208,11 +206,14 @@ impl Effect<'_, '_> {
                 (self.result.saturating_sub(before?), "")
             }
             madvise if third as i32 == libc::MADV_DONTNEED => (length, "discard"),
-            clone | clone3 if has(self.call.clone_flags, libc::CLONE_THREAD) => (0, "thread"),
-            clone | clone3 | fork | vfork => {
-                let size = |name| status::bytes(self.call.thread, name).unwrap_or(0);
-                (size("VmData") + size("VmStk"), "process")
+            madvise if matches!(third as i32, libc::MADV_REMOVE..=libc::MADV_DOFORK | libc::MADV_DONTDUMP..=libc::MADV_KEEPONFORK) => {
+                (0, "fork, dump or removal")
             }
+            clone | clone3 if has(self.call.clone_flags, libc::CLONE_THREAD) => (0, "thread"),
+            clone | clone3 | fork | vfork => (
+                self.scope.tracee.memory.forked_bytes(self.call.thread),
+                "process",
+            ),
             _ => return None,
         };
         if matches!(self.name, mmap | mremap | brk) {
@@ -229,7 +230,7 @@ impl Effect<'_, '_> {
         let mapping = memory.shared_files.overlapping(&addresses).next();
         let mapping = mapping.map(|(mapped, file)| (mapped.clone(), *file));
         if self.name == munmap {
-            if is_default_stack(addresses.end - addresses.start) {
+            if memory.is_default_stack(addresses.end - addresses.start) {
                 memory.remove_stack(addresses.end - addresses.start);
             }
             memory.shared_files.remove(addresses.clone());
@@ -280,10 +281,4 @@ impl Effect<'_, '_> {
             _ => return None,
         })
     }
-}
-
-/// Whether this is about the size of a thread's stack, which glibc takes from `ulimit -s`.
-fn is_default_stack(bytes: u64) -> bool {
-    resource::getrlimit(Resource::RLIMIT_STACK)
-        .is_ok_and(|(limit, _)| limit.abs_diff(bytes) <= STACK_SLACK_BYTES)
 }

@@ -11,6 +11,7 @@ mod marks;
 mod memory;
 mod observer;
 mod program;
+mod refusal;
 mod resources;
 mod run;
 mod scope;

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitStatus;
 
 use nix::sys::ptrace::{self, Options};
@@ -15,8 +13,9 @@ use sgx_bench_record::program::{Activity, Calls};
 use syscalls::Sysno;
 
 use crate::calls::Call;
-use crate::code::{Modules, Origin};
+use crate::code::{Modules, Origin, module};
 use crate::marks;
+use crate::refusal::{creates_enclaves, refusal_of_program};
 use crate::resources::{PROCESS, Resources};
 use crate::scope::Scope;
 use crate::system;
@@ -26,7 +25,6 @@ use crate::tracee::Tracee;
 const SAMPLE_PERIOD: u64 = 101;
 const SYSTEM_CALL_STOP: i32 = libc::SIGTRAP | 0x80;
 const CODE_SEGMENT_OF_32_BITS: u64 = 0x23;
-const ENCLAVE_DEVICES: [&str; 3] = ["/dev/sgx_enclave", "/dev/sgx/enclave", "/dev/isgx"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -138,6 +136,7 @@ impl Observer {
             let orphan = Tracee::default();
             let parent = self.processes.get(&relative("PPid")?).unwrap_or(&orphan);
             self.processes.insert(process, parent.fork(id));
+            self.scope(process)?.inherit_files(id);
         }
         let tracee = self.processes.get_mut(&process)?;
         tracee.threads += 1;
@@ -319,6 +318,13 @@ impl Observer {
         }
     }
 
+    /// Reads the programs' symbols now, which for a large one would stall a load.
+    pub fn read_symbols(&mut self) {
+        for program in self.resources.list.iter().filter(|file| file.is_program) {
+            module(&mut self.modules, program.name.clone());
+        }
+    }
+
     pub fn enter_phase(&mut self, phase: Phase) {
         self.sweep();
         self.phase = phase;
@@ -361,42 +367,5 @@ impl Observer {
             working_set_bytes: mean.unwrap_or(self.activity.resident_bytes),
             ..self.activity.clone()
         }
-    }
-}
-
-/// Why a program cannot be observed, or cannot run under Gramine at all.
-pub fn refusal_of_program(program: &Path, is_32_bits: bool) -> Option<String> {
-    let mode = fs::metadata(program).map_or(0, |file| file.permissions().mode());
-    let program = program.display();
-    if is_32_bits {
-        Some(format!(
-            "{program} is a 32-bit program, and Gramine runs only x86-64 programs"
-        ))
-    } else if mode & (libc::S_ISUID | libc::S_ISGID) != 0 {
-        Some(format!(
-            "{program} is a set-user-ID or set-group-ID program, which loses its privileges when it is traced and under Gramine"
-        ))
-    } else {
-        None
-    }
-}
-
-fn creates_enclaves(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_sdk = name.starts_with("libsgx_urts") && name.contains(".so") && path.exists();
-    is_sdk
-        || ENCLAVE_DEVICES
-            .iter()
-            .any(|device| path == Path::new(device))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_enclave_device_marks_a_program_that_creates_enclaves() {
-        assert!(creates_enclaves(Path::new("/dev/sgx_enclave")));
-        assert!(!creates_enclaves(Path::new("/dev/null")));
     }
 }

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::getpid;
 use sgx_bench_process::streams::warn;
-use sgx_bench_record::program::{Activity, NativeTimes, Program};
+use sgx_bench_record::program::{Activity, Calls, NativeTimes, Program};
 
-use crate::observer::{Phase, refusal_of_program};
+use crate::observer::Phase;
+use crate::refusal::refusal_of_program;
 use crate::run::{Run, Streams, TICK};
 use crate::server::{self, Used, io_bytes};
 use crate::system;
@@ -25,6 +26,8 @@ const TRACING_SLOWDOWN: f64 = 1000.0;
 const PATIENCE: Duration = Duration::from_secs(3);
 /// Two runs whose times or amounts of work differ by less than this factor are alike.
 const ALIKE: f64 = 1.15;
+/// Counts are not scaled by more than this factor.
+const MOST_SCALING: f64 = 200.0;
 const HINT_DELAY: Duration = Duration::from_secs(3);
 const BUSY_SHARE: f64 = 0.4;
 
@@ -121,6 +124,11 @@ impl Plan {
         let has_fixed_time =
             work_ratio > ALIKE && traced.times.elapsed_ns < ALIKE * fastest.times.elapsed_ns;
         if has_fixed_time {
+            ensure!(
+                work_ratio < MOST_SCALING,
+                "the load runs for a fixed time, and got almost nothing done while the program was traced: \
+                 let it run longer, or give it a fixed number of requests"
+            );
             scale(&mut traced.activity, work_ratio);
             notes.push("The load runs for a fixed time, and got less done while traced. The counts are scaled to the work of a native run, and the estimate is the time for that work.".into());
         }
@@ -176,6 +184,9 @@ impl Plan {
             Mode::Traced(allowance) => (Some(Phase::Work), allowance),
             _ => (None, Duration::ZERO),
         };
+        if phase.is_some() {
+            system::mark_default_stacks(&mut command);
+        }
         if mode == Mode::WithoutStoreBypass {
             system::disable_store_bypass(&mut command);
         }
@@ -204,6 +215,7 @@ impl Plan {
 
     fn serve(&self, server: &mut Run, load: &str, limit: Duration) -> Result<Outcome> {
         if let Some(mut observer) = server.observer() {
+            observer.read_symbols();
             observer.enter_phase(Phase::Work);
         }
         // A server's `send` and `recv` count in no total of bytes, but its load's `write` may.
@@ -292,12 +304,17 @@ fn busy_machine() -> Option<String> {
 }
 
 fn scale(activity: &mut Activity, factor: f64) {
+    // Accepting each connection, looking a path up and the like happen once, however much work is done.
+    let most_once = 4 * u64::from(activity.connections.max(8));
     let calls = activity
         .resources
         .iter_mut()
         .flat_map(|resource| &mut resource.calls);
-    // A path is looked up once, however much work is done.
-    for calls in calls.filter(|calls| !calls.in_start_up && !calls.detail.ends_with("found")) {
+    let recurs = |calls: &Calls| match calls.count {
+        0 => !calls.detail.ends_with("found"),
+        count => count > most_once,
+    };
+    for calls in calls.filter(|calls| !calls.in_start_up && recurs(calls)) {
         for count in [
             &mut calls.count,
             &mut calls.raw,
@@ -310,5 +327,34 @@ fn scale(activity: &mut Activity, factor: f64) {
         ] {
             *count = (*count as f64 * factor).round() as u64;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sgx_bench_record::program::Resource;
+
+    use super::*;
+
+    #[test]
+    fn only_calls_that_recur_are_scaled() {
+        let calls = [50, 1000]
+            .map(|count| Calls {
+                count,
+                ..Calls::default()
+            })
+            .into();
+        let resources = vec![Resource {
+            calls,
+            ..Resource::default()
+        }];
+        let mut activity = Activity {
+            connections: 50,
+            resources,
+            ..Activity::default()
+        };
+        scale(&mut activity, 3.0);
+        let counts = activity.resources[0].calls.iter().map(|calls| calls.count);
+        assert_eq!(Vec::from_iter(counts), [50, 3000]);
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use nix::unistd::Pid;
 use sgx_bench_record::program::{Calls, ResourceKind};
-use syscalls::Sysno::execve;
+use syscalls::Sysno::{self, execve, mmap};
 
-use crate::code::mappings;
+use crate::code::{Mapping, mappings};
 use crate::resources::{Key, ResourceId, Resources};
 use crate::system;
 use crate::tracee::{CHUNK_BYTES, Descriptor, Tracee};
@@ -55,20 +55,26 @@ impl Scope<'_> {
                 let resource = self.resources.at(path);
                 self.resources.list[resource].is_code = true;
                 self.resources.list[resource].is_program |= path == program;
-                let bytes = mapping.addresses.end - mapping.addresses.start;
-                let chunks = bytes.div_ceil(CHUNK_BYTES);
-                self.add(
-                    resource,
-                    execve as u64,
-                    "image",
-                    Calls {
-                        bytes,
-                        chunks,
-                        ..Calls::default()
-                    },
-                );
+                self.add_mapping(&mapping, execve);
             }
         }
+    }
+
+    /// Counts the files that a new process has mapped from its parent, which Gramine maps again.
+    pub fn inherit_files(&mut self, process: Pid) {
+        for mapping in mappings(process).iter().filter(|mapping| mapping.is_file()) {
+            self.add_mapping(mapping, mmap);
+        }
+    }
+
+    fn add_mapping(&mut self, mapping: &Mapping, call: Sysno) {
+        let (resource, bytes) = (self.resources.at(mapping.path.as_ref()), mapping.bytes());
+        let calls = Calls {
+            bytes,
+            chunks: bytes.div_ceil(CHUNK_BYTES),
+            ..Calls::default()
+        };
+        self.add(resource, call as u64, "image", calls);
     }
 
     pub fn descriptor(&mut self, thread: Pid, number: u64) -> &mut Descriptor {

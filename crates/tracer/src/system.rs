@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus};
 
 use libc::c_ulong;
 use nix::errno::Errno;
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::sys::{prctl, ptrace};
 use nix::unistd::Pid;
@@ -20,6 +21,20 @@ pub fn trace(command: &mut Command) {
             let _ = prctl::set_thp_disable(true);
             Ok(ptrace::traceme()?)
         });
+    }
+}
+
+/// Gives the command a slightly lower, unusual limit for stacks. A thread's stack of that size then has the
+/// default size, and one of 8 MiB was asked for.
+pub fn mark_default_stacks(command: &mut Command) {
+    let limits = getrlimit(Resource::RLIMIT_STACK).ok();
+    let Some((soft, hard)) = limits.filter(|(soft, _)| (1 << 20..RLIM_INFINITY).contains(soft))
+    else {
+        return;
+    };
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_STACK, soft - (148 << 10), hard)?));
     }
 }
 

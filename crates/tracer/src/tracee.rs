@@ -114,7 +114,7 @@ impl Tracee {
         self.watched.retain(|number, _| is_open(number));
         self.code = Code::default();
         self.clocks = Clocks::install(process);
-        self.memory = Memory::default();
+        self.memory = Memory::of(process);
     }
 
     pub fn descriptor(

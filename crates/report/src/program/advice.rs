@@ -42,6 +42,9 @@ pub fn advice(before: &Forecast, machine: &Machine, profile: &Profile) -> Vec<Ad
             continue;
         };
         let after = Forecast::of(&program, machine, profile);
+        if after.on_tmpfs_in_a_child() != before.on_tmpfs_in_a_child() {
+            continue;
+        }
         let [run_ns, start_ns] = [before.total_ns, before.start_up.total_ns()].map(Range::middle);
         let saved_ns = run_ns - after.total_ns.middle();
         if saved_ns >= LEAST_SAVING * run_ns {
@@ -80,9 +83,14 @@ fn tmpfs(program: &mut Program, before: &Forecast) -> Option<String> {
     });
     let costliest = on_host.max_by_key(|entry| entry.demand.of(Cost::Ocalls).high as u64)?;
     let file = Path::new(&costliest.resource.name);
+    let is_folder = costliest
+        .resource
+        .calls
+        .iter()
+        .any(|calls| calls.detail == "folder");
     let folder = file
         .parent()
-        .filter(|folder| folder.parent().is_some())
+        .filter(|folder| folder.parent().is_some() && !is_folder)
         .unwrap_or(file);
     let files = &mut program.manifest.files;
     files.retain(|path, _| !Path::new(path).starts_with(folder));
@@ -129,12 +137,24 @@ fn pipelining(program: &mut Program, _: &Forecast) -> Option<String> {
     ))
 }
 
-fn fewer_processes(program: &mut Program, _: &Forecast) -> Option<String> {
+fn fewer_processes(program: &mut Program, before: &Forecast) -> Option<String> {
+    // What the children look up, the one process must still look up once.
+    let children = before.demand(false).of(Cost::Enclaves).high.max(1.0) as u64;
     for resource in &mut program.activity.resources {
         resource.calls.retain(|calls| {
-            let loads = calls.detail.ends_with("found") || resource.is_code;
+            let loads = calls.detail == "image" || resource.is_code;
             calls.in_start_up || calls.detail != "process" && !(calls.in_child && loads)
         });
+        let lookups = resource
+            .calls
+            .iter_mut()
+            .filter(|calls| calls.in_child && calls.detail.ends_with("found"));
+        for calls in lookups {
+            let repeats = children.min(calls.items).max(1);
+            for amount in [&mut calls.items, &mut calls.bytes, &mut calls.chunks] {
+                *amount /= repeats;
+            }
+        }
     }
     Some("Spawn less: do the work in one process, since each child is a new enclave".into())
 }

@@ -70,13 +70,17 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn demand(&self, in_start_up: bool) -> Demand {
+        self.weighted_demand(in_start_up, |_| Range::ONE)
+    }
+
+    fn weighted_demand(&self, in_start_up: bool, weight: impl Fn(&Entry) -> Range) -> Demand {
         let mut total = Demand::default();
         for entry in self
             .entries
             .iter()
             .filter(|entry| entry.in_start_up == in_start_up)
         {
-            total.add_all(&entry.demand, Range::ONE);
+            total.add_all(&entry.demand, weight(entry));
         }
         if self.program.manifest.edmm {
             let reserved = total.remove(Cost::ReservedBytes).high;
@@ -92,9 +96,13 @@ impl<'a> Forecast<'a> {
     }
 
     /// The share of the calls' cost that lengthens the run, since threads make them side by side.
-    pub fn serial_share(&self) -> Range {
+    pub fn serial_share(&self, entry: &Entry) -> Range {
         let even = 1.0 / self.program.times.parallelism;
+        // One thread usually starts all others, and it waits for each.
+        let starts = entry.call.is_among("FORKS");
         match self.program.load {
+            _ if starts && !entry.call.in_child && self.program.activity.threads == 1 => Range::ONE,
+            _ if starts => Range::new(even, 1.0),
             Some(_) => even.into(),
             None => Range::new(even, even.max(self.program.activity.busiest_thread_share)),
         }
@@ -107,13 +115,12 @@ impl<'a> Forecast<'a> {
 
     fn price_run(&self, machine: &Machine, profile: &Profile, tmpfs_bytes: f64) -> Estimate {
         let (times, activity) = (self.program.times, &self.program.activity);
-        let (whole, mut demand) = (self.demand(false), Demand::default());
-        demand.add_all(&whole, self.serial_share());
+        let demand = self.weighted_demand(false, |entry| self.serial_share(entry));
         let work_ns = (times.user_ns / times.parallelism).min(self.busy_ns());
-        let faults = self.faults(profile, &whole, tmpfs_bytes);
+        let faults = self.faults(profile, &self.demand(false), tmpfs_bytes);
         let usage = Usage {
             work_ns: work_ns.into(),
-            outside_ns: self.outside_ns(self.busy_ns() - work_ns),
+            outside_ns: self.outside_ns((self.busy_ns() - work_ns).floor()),
             store_bypass: store_bypass(self.program.store_bypass_ratio, machine),
             working_set_bytes: Some(
                 activity

@@ -20,6 +20,8 @@ pub struct CallRow<'a> {
     pub time_ns: Range,
     /// The most frequent of the uses, whose resource and callers stand for the row.
     pub main: &'a Entry<'a>,
+    /// How many other resources it holds.
+    pub others: usize,
 }
 
 pub struct LimitRow {
@@ -32,20 +34,31 @@ pub struct LimitRow {
 }
 
 impl Forecast<'_> {
-    /// A row for each call, or for each call and resource. The costliest comes first.
+    /// A row for each call, and if asked, for each resource that has a good part of its uses. The
+    /// costliest comes first.
     pub fn call_rows(&self, by_resource: bool) -> Vec<CallRow<'_>> {
         let mut groups = BTreeMap::<_, Vec<&Entry>>::new();
-        for entry in self.entries.iter().filter(|entry| !entry.calls.in_start_up) {
-            let resource = by_resource.then_some(&entry.resource.name);
+        let entries = self.entries.iter().filter(|entry| !entry.calls.in_start_up);
+        let mut counts = BTreeMap::<_, f64>::new();
+        for entry in entries.clone() {
+            for resource in [None, Some(&entry.resource.name)] {
+                *counts.entry((entry.call.name, resource)).or_default() += entry.calls.count as f64;
+            }
+        }
+        for entry in entries {
+            let count = |resource| counts[&(entry.call.name, resource)];
+            let resource = Some(&entry.resource.name)
+                .filter(|name| by_resource && count(Some(*name)) >= 0.1 * count(None));
             groups
                 .entry((entry.call.name, resource))
                 .or_default()
                 .push(entry);
         }
         let rows = groups.into_iter().filter_map(|((name, _), entries)| {
-            let mut demand = Demand::default();
+            let (mut demand, mut serial) = (Demand::default(), Demand::default());
             for entry in entries.iter().filter(|entry| !entry.in_start_up) {
                 demand.add_all(&entry.demand, Range::ONE);
+                serial.add_all(&entry.demand, self.serial_share(entry));
             }
             let total = |amount: fn(&Entry) -> u64| {
                 let counted = entries.iter().filter(|entry| entry.calls.count > 0);
@@ -57,8 +70,11 @@ impl Forecast<'_> {
                 count: total(|entry| entry.calls.count),
                 ocalls: ((ocalls.low + ocalls.high) / 2.0).round(),
                 bytes: total(|entry| entry.calls.bytes),
-                time_ns: self.gramine.estimate(&demand, Usage::default()).total_ns()
-                    * self.serial_share(),
+                time_ns: self.gramine.estimate(&serial, Usage::default()).total_ns(),
+                others: entries
+                    .chunk_by(|one, next| one.resource.name == next.resource.name)
+                    .count()
+                    - 1,
                 main: entries.iter().max_by_key(|entry| entry.calls.count)?,
             })
         });
@@ -128,7 +144,20 @@ impl Forecast<'_> {
         }
         found.extend(self.unlisted_files());
         found.extend(self.files_absent_from_tmpfs());
+        found.extend(self.on_tmpfs_in_a_child().map(|file| {
+            format!("Processes do not share a tmpfs, and a child process uses {file}.")
+        }));
         found
+    }
+
+    pub fn on_tmpfs_in_a_child(&self) -> Option<&str> {
+        let mut uses = self
+            .entries
+            .iter()
+            .filter(|entry| entry.call.target == Target::Tmpfs);
+        let shared =
+            uses.find(|entry| entry.call.in_child && entry.call.is_among("READS WRITES COPIES"));
+        Some(&shared?.resource.name)
     }
 
     fn unlisted_files(&self) -> Option<String> {

@@ -24,6 +24,8 @@ const ROOMS: [[usize; 3]; 5] = [
 const MOST_CALLS: usize = 4;
 /// A part or a call with less than this share of the time is not worth a line.
 const LEAST_SHARE: f64 = 0.01;
+/// A handshake takes about as long as encrypting this much.
+const HANDSHAKE_BYTES: f64 = 64e3;
 
 pub fn blocks(program: &Program, machine: &Machine, profile: &Profile) -> Vec<Block> {
     let forecast = Forecast::of(program, machine, profile);
@@ -180,6 +182,15 @@ impl Forecast<'_> {
             ),
             Part::Paging => "memory that does not fit in the EPC".into(),
             Part::Hashing => "trusted files, at each read and in each child".into(),
+            Part::Encryption
+                if demand.of(Cost::Handshakes).high * HANDSHAKE_BYTES
+                    > demand.of(Cost::EncryptedBytes).high =>
+            {
+                "a TLS handshake for each new thread, process and pipe".into()
+            }
+            Part::Encryption if demand.of(Cost::Enclaves).high > 0.0 => {
+                "the memory that a fork copies, pipes, and encrypted files".into()
+            }
             Part::Encryption => "encrypted files, pipes and Unix sockets".into(),
             Part::Clearing => "memory is cleared when it is mapped".into(),
             Part::Traps if self.program.manifest.edmm => {
@@ -189,7 +200,9 @@ impl Forecast<'_> {
                 "{} raw system calls and signals",
                 number(demand.of(Cost::Traps))
             ),
-            Part::Processes => format!("{} new enclaves", number(demand.of(Cost::Enclaves))),
+            Part::Processes => {
+                units::counted(demand.of(Cost::Enclaves).high as usize, "new enclave")
+            }
             _ => return part.name().into(),
         };
         format!("{}: {meaning}", part.name())
@@ -200,7 +213,15 @@ impl Forecast<'_> {
         let rows = self.call_rows(true).into_iter().take(most);
         for row in rows.filter(|row| row.time_ns.high >= LEAST_SHARE * self.run.total_ns().high) {
             let counted = |amount: u64, text: String| if amount > 0 { text } else { "-".into() };
-            let place = cut_start(&row.main.place(), 48usize.saturating_sub(row.name.len()));
+            let place = match row.others {
+                0 => row.main.place(),
+                others => format!(
+                    "{} and {} more",
+                    row.main.place(),
+                    units::thousands(others as f64)
+                ),
+            };
+            let place = cut_start(&place, 48usize.saturating_sub(row.name.len()));
             table.rows.push(vec![
                 format!("{} {place}", row.name),
                 counted(row.count, units::thousands(row.count as f64)),

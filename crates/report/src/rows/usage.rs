@@ -230,7 +230,10 @@ impl<'a> Usages<'a> {
                 StoreBypass::Unaffected
             }
             Some(reason) => StoreBypass::Unknown(format!("it was not measured ({reason})")),
-            None => StoreBypass::Unknown("the record has no store_bypass_ratio".into()),
+            None if result.is_user_code() => {
+                StoreBypass::Unknown("it was not measured, which a busy machine can cause".into())
+            }
+            None => StoreBypass::Unknown("it is not measured for this benchmark".into()),
         }
     }
 }

@@ -74,7 +74,7 @@ fn a_neighbour_that_slows_every_round_but_not_the_control_raises_no_alarm() {
     let (fails, text) = judged(&shared("a", 1e5, 1.0), &shared("b", 1.8e5, 1.35));
     assert!(!fails, "{text}");
     assert_has(&text, "Other work shared the CPU's core");
-    assert!(judged(&shared("a", 1e5, 1.0), &shared("b", 3.6e5, 1.35)).0);
+    assert!(judged(&shared("a", 1e5, 1.0), &shared("b", 2.5e5, 1.35)).0);
     assert!(judged(&shared("a", 1e5, 1.0), &shared("b", 1.25e5, 1.03)).0);
 }
 

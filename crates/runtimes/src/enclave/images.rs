@@ -260,7 +260,7 @@ impl Images {
                     "misc_select": null, "mrenclave": null, "debug": null, "signing_key": null })
         } else {
             let signature = Signature::read(&sgx_bench_image::read(&path)?)?;
-            let as_built = Signature::read(assets.image)?.has(limits);
+            let as_built = Signature::read(assets.image).is_ok_and(|built| built.has(limits));
             json!({ "heap_bytes": signature.heap_bytes, "stack_bytes": signature.stack_bytes, "threads": signature.threads,
                     "misc_select": signature.misc_select, "mrenclave": signature.mrenclave, "debug": self.debug()?,
                     "tcs_policy": if signature.threads_bound { "bound" } else { "unbound" },
