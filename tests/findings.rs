@@ -228,7 +228,7 @@ fn the_libraries_table_has_the_four_combinations() {
         &export(&record, "text"),
         &["p256_sign op/s vs native vs OpenSSL minimum maximum \
          OpenSSL, native 50,000 - - 18.0 µs 600 µs \
-         OpenSSL, hw (hardware) 45,500 +10.0% - 19.8 µs 660 µs \
+         OpenSSL, hw (hardware) 45,500 +10% - 19.8 µs 660 µs \
          ring, native 100,000 - -50.0% 9.00 µs 300 µs \
          ring, hw (hardware) 83,300 +20% -50.0% 10.8 µs 360 µs"],
     );
