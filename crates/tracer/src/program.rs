@@ -223,8 +223,8 @@ impl Plan {
         let (before, written_before) = (Used::by(server), written());
         let mut load = self.shell("the load", load)?;
         let finished = load.finish(limit, |_| server.tick(Duration::ZERO));
-        // Its failure comes after the server's, which would be the cause.
         drop(load);
+        // A server that has crashed is the cause of its load's failure, so it is reported first.
         let after = server::outlast_load(server)?;
         let elapsed_ns = finished?.elapsed_ns;
         Ok(Outcome {
