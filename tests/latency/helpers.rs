@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::support::{Ran, TestDir, eventually, skipped};
+use crate::support::{Ran, TestDir, eventually, is_root, skipped};
 
 pub fn read(dir: &TestDir, file: &str) -> String {
     fs::read_to_string(dir.path(file)).unwrap()
@@ -19,10 +19,6 @@ pub fn read(dir: &TestDir, file: &str) -> String {
 pub fn matrix_folder(dir: &TestDir) -> PathBuf {
     let mut entries = fs::read_dir(dir.path("o")).unwrap();
     entries.next().unwrap().unwrap().path()
-}
-
-pub fn is_root() -> bool {
-    own_status("Uid").starts_with("0\t")
 }
 
 pub fn words(line: &str) -> Vec<&str> {
@@ -60,12 +56,6 @@ pub fn unprivileged(dir: &TestDir, line: &str) -> Command {
         .current_dir(dir.path(""))
         .env("TMPDIR", dir.path(""));
     command
-}
-
-fn own_status(name: &str) -> String {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(name));
-    line.unwrap().trim_start_matches([':', '\t']).into()
 }
 
 /// Puts scripts in place of the stressors, and returns the PATH that finds them first.

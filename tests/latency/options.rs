@@ -9,7 +9,7 @@ use regex::Regex;
 use sgx_bench_process::cpus;
 
 use crate::helpers::*;
-use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool, skipped};
+use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool, is_root, skipped};
 
 const RUNTIMES: [&str; 3] = ["native", ENCLAVE, "native-worker"];
 

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::helpers::*;
-use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool};
+use crate::support::{ENCLAVE, Ran, TestDir, eventually, has_tool, is_root};
 
 /// The files in which a run says that it has saved its results.
 fn rescued(messages: &str) -> Vec<&str> {

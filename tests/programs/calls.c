@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -44,6 +45,23 @@ int main(int count, char **words) {
     } else if (!strcmp(job, "write")) {
         int file = creat("data/log", 0600);
         for (long i = 0; i < times; i++) write(file, block, 10);
+    } else if (!strcmp(job, "header")) {
+        int file = open("data/table", O_RDONLY);
+        pread(file, block, 1, 0);
+        for (long i = 0; i < times; i++)
+            if (load_record(file, i)) return 1;
+    } else if (!strcmp(job, "hide")) {
+        prctl(PR_SET_DUMPABLE, 0);
+        return load_record(open("data/table", O_RDONLY), 0);
+    } else if (!strcmp(job, "keep") || !strcmp(job, "remove") || !strcmp(job, "anonymous")) {
+        /* Files of 1 MiB. An anonymous one is removed before it is written. */
+        for (long i = 0; i < times; i++) {
+            sprintf(block, "data/%ld", i);
+            int file = creat(block, 0600);
+            if (*job == 'a') unlink(block);
+            pwrite(file, "", 1, (1 << 20) - 1), close(file);
+            if (*job == 'r') unlink(block);
+        }
     } else if (!strcmp(job, "pipe")) {
         int ends[2];
         pipe(ends);

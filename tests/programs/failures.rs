@@ -90,7 +90,11 @@ fn input_preparation_and_output_are_handled_for_every_run() {
 
 #[test]
 fn an_interruption_leaves_no_process_whether_the_run_is_traced_or_not() {
-    for condition in ["true", "test -e ran"] {
+    for (condition, signal) in [
+        ("true", Signal::SIGINT),
+        ("test -e ran", Signal::SIGINT),
+        ("true", Signal::SIGQUIT),
+    ] {
         let folder = TestDir::new();
         let script = format!(
             "if {condition}; then (setsid sleep 600 &); touch ready; sleep 600; fi; touch ran"
@@ -98,7 +102,7 @@ fn an_interruption_leaves_no_process_whether_the_run_is_traced_or_not() {
         let mut command = folder.command(&["estimate", "--", "sh", "-c", &script]);
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
         eventually("the program starts", || folder.path("ready").exists());
-        kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+        kill(Pid::from_raw(child.id() as i32), signal).unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert_eq!(folder.processes(), [""; 0]);
     }

@@ -2,6 +2,7 @@
 
 mod counts;
 mod failures;
+mod files;
 mod prices;
 mod servers;
 #[path = "../support/mod.rs"]
@@ -21,6 +22,20 @@ fn with_calls(flags: &[&str]) -> TestDir {
         .args(["-O1", "-w", "-pthread", "calls.c", "-o", "calls"]);
     Ran::from(cc.args(flags)).exits(0);
     folder
+}
+
+/// The same with the program in `bin`, and a file of 1 MiB in `data`.
+fn with_table() -> TestDir {
+    let folder = with_calls(&[]);
+    std::fs::create_dir_all(folder.path("bin")).unwrap();
+    std::fs::rename(folder.path("calls"), folder.path("bin/calls")).unwrap();
+    std::fs::create_dir(folder.path("data")).unwrap();
+    std::fs::write(folder.path("data/table"), vec![0; 1 << 20]).unwrap();
+    folder
+}
+
+fn part(program: &Value, name: &str) -> f64 {
+    number(&program["parts"][name]["low_ns"])
 }
 
 /// Runs `estimate` with one timed run of each kind.

@@ -5,20 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::TestDir;
-use crate::{again, estimate, named, number, observe, with_calls};
-
-fn with_table() -> TestDir {
-    let folder = with_calls(&[]);
-    fs::create_dir_all(folder.path("bin")).unwrap();
-    fs::rename(folder.path("calls"), folder.path("bin/calls")).unwrap();
-    fs::create_dir(folder.path("data")).unwrap();
-    fs::write(folder.path("data/table"), vec![0; 1 << 20]).unwrap();
-    folder
-}
-
-fn part(program: &Value, name: &str) -> f64 {
-    number(&program["parts"][name]["low_ns"])
-}
+use crate::{again, estimate, named, number, observe, part, with_calls, with_table};
 
 #[test]
 fn a_read_costs_what_its_kind_of_file_demands() {

@@ -120,3 +120,24 @@ fn a_server_that_ends_with_its_load_keeps_its_work_and_one_that_crashes_gets_no_
         .refuses("was killed");
     }
 }
+
+#[test]
+fn connections_that_send_nothing_hide_no_delay() {
+    if !has_tool("redis-server") || !has_tool("python3") {
+        return;
+    }
+    let (folder, port) = (TestDir::new(), free_port());
+    let client = format!(
+        "import socket, time
+pool = [socket.create_connection(('127.0.0.1', {port})) for _ in range(30)]
+for request in range(600):
+    pool[request % 30].send(b'PING\\n'), pool[request % 30].recv(99), time.sleep(0.0005)"
+    );
+    std::fs::write(folder.path("client.py"), client).unwrap();
+    let program = observe(&folder, &["--load", "python3 client.py"], &redis(&port));
+    let added_ns = number(&program["high_ns"]) - number(&program["native_ns"]);
+    assert!(
+        added_ns > 0.3 * number(&program["parts"]["transitions"]["high_ns"]),
+        "{program}"
+    );
+}

@@ -146,3 +146,8 @@ pub fn has_tool(program: &str) -> bool {
     }
     found
 }
+
+pub fn is_root() -> bool {
+    use std::os::unix::fs::MetadataExt;
+    std::fs::metadata("/proc/self").unwrap().uid() == 0
+}

@@ -78,8 +78,8 @@ pub fn read(path: &Path) -> Result<Manifest> {
         let manifest = parse(&text, folder)?;
         if !unknown.is_empty() {
             warn(format_args!(
-                "the template's variables are not known ({}). A condition on one is false, and a setting or a path \
-                 that holds one is left out. If that matters, give the manifest that gramine-manifest makes",
+                "the template's variables are not known ({}).\nA condition on one is false, and a setting \
+                 that holds one is left out.\nIf that matters, give the manifest that gramine-manifest makes",
                 Vec::from_iter(unknown).join(", ")
             ));
         }
@@ -208,14 +208,12 @@ fn parse(text: &str, folder: &Path) -> Result<Manifest> {
     for (path, uri) in of_host {
         let Some(path) = path_of(&path) else { continue };
         let kind = path_of(&uri).and_then(|uri| listed.kind_of(uri.as_ref()));
-        if matches!(
-            manifest.kind_of(path.as_ref()),
-            Some(FileKind::Encrypted | FileKind::Tmpfs)
-        ) {
-            manifest
-                .files
-                .insert(path, kind.unwrap_or(FileKind::Allowed));
-        }
+        let kind = match manifest.kind_of(path.as_ref()) {
+            Some(FileKind::Encrypted | FileKind::Tmpfs) => kind.or(Some(FileKind::Allowed)),
+            Some(_) => None,
+            None => kind,
+        };
+        manifest.files.extend(kind.map(|kind| (path, kind)));
     }
     Ok(manifest)
 }

@@ -146,7 +146,7 @@ impl Deployment {
                 .any(|file| Path::new(&file.name).starts_with(path))
         };
         for (path, kind) in self.paths() {
-            if !is_used(&path) {
+            if !is_used(&path) && !program.activity.is_partly_hidden() {
                 warn(format_args!(
                     "the program used no file at {}",
                     path.display()

@@ -1,4 +1,4 @@
-//! SIGINT, SIGTERM and SIGHUP. The first sets a flag that long loops poll, and a third ends the process.
+//! SIGINT, SIGTERM, SIGHUP and SIGQUIT. The first sets a flag that long loops poll, and a third ends the process.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -39,7 +39,12 @@ pub fn catch() -> Result<()> {
         SaFlags::SA_RESTART,
         SigSet::empty(),
     );
-    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+    for signal in [
+        Signal::SIGINT,
+        Signal::SIGTERM,
+        Signal::SIGHUP,
+        Signal::SIGQUIT,
+    ] {
         // SAFETY: the handler is async-signal-safe, and what is put back was there before.
         unsafe {
             let before = sigaction(signal, &action)?;

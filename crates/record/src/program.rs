@@ -6,6 +6,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+/// The name of the resource for the descriptors of a process that an ordinary user may not inspect.
+pub const HIDDEN: &str = "a hidden descriptor";
+
 /// Times and counts are for the whole run, or for the whole load.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -53,6 +56,8 @@ pub struct Activity {
     pub connections: u32,
     /// How many threads, of all processes, had work to do at a time: the mean over its system calls.
     pub busy_threads: f64,
+    /// How many descriptors a poll found ready together: the mean over those descriptors.
+    pub ready_descriptors: f64,
     /// The share of all system calls that the busiest thread made.
     pub busiest_thread_share: f64,
     /// The most address space that one process had at a time, without threads' stacks of the default size.
@@ -74,6 +79,10 @@ pub struct Resource {
     pub name: String,
     /// The largest size that a file had.
     pub size_bytes: u64,
+    /// What a file held when the program first opened it.
+    pub existing_bytes: u64,
+    /// For a folder, the most that the files which the program opened in it held at a time.
+    pub held_bytes: u64,
     /// Whether a file was changed, or opened for writing.
     pub is_written: bool,
     /// Whether a file was run as a program.
@@ -126,7 +135,7 @@ pub struct Calls {
     pub blocks: u64,
     /// How many did not go on where the call before had ended.
     pub jumps: u64,
-    /// The descriptors polled, threads woken, paths looked up or messages passed.
+    /// The descriptors polled, threads woken, paths looked up, files created or messages passed.
     pub items: u64,
     /// The time of those that took long in the traced run. It only divides the native waiting among the calls.
     pub slow_ns: u64,
@@ -159,6 +168,15 @@ pub enum FileKind {
     Trusted,
     Encrypted,
     Tmpfs,
+}
+
+impl Activity {
+    /// Whether a process made itself non-dumpable, so that its files and clock reads were not seen.
+    pub fn is_partly_hidden(&self) -> bool {
+        self.resources
+            .iter()
+            .any(|resource| resource.name == HIDDEN)
+    }
 }
 
 impl Manifest {

@@ -1,5 +1,7 @@
 //! One system call, from its entry to its return: what it acts on, and how it ends.
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,6 +11,7 @@ use sgx_bench_record::program::Calls;
 use syscalls::Sysno::{self, *};
 
 use crate::effect::Effect;
+use crate::holdings::Inode;
 use crate::resources::{Key, PROCESS, ResourceId};
 use crate::scope::Scope;
 use crate::system::read_word;
@@ -29,6 +32,10 @@ pub struct Call {
     pub path: Option<PathBuf>,
     /// `clone`'s flags, which `clone3` keeps in memory.
     pub clone_flags: u64,
+    /// The file that loses its last name, or that has none and loses a descriptor.
+    pub removed: Option<Inode>,
+    /// Whether it opens a file that does not exist yet.
+    pub creates: bool,
     resource: ResourceId,
     entered: Instant,
 }
@@ -69,8 +76,26 @@ impl Call {
             mmap if !has(r10, libc::MAP_ANONYMOUS) => by_descriptor(r8),
             _ => (None, None),
         };
+        let with_names = |path: PathBuf, names| {
+            let file = fs::metadata(path).ok().filter(|file| file.nlink() == names);
+            Inode::of(&file?)
+        };
+        let removed = match name {
+            Some(unlink | unlinkat) => path.clone().and_then(|path| with_names(path, 1)),
+            Some(close) if scope.descriptor(thread, rdi).file.is_some() => {
+                with_names(format!("/proc/{thread}/fd/{}", rdi as i32).into(), 0)
+            }
+            _ => None,
+        };
+        let may_create = match name {
+            Some(open) => has(rsi, libc::O_CREAT),
+            Some(openat) => has(rdx, libc::O_CREAT),
+            name => name == Some(creat),
+        };
         Self {
             thread,
+            removed,
+            creates: may_create && path.as_ref().is_some_and(|path| !path.exists()),
             number: orig_rax,
             name,
             arguments: [rdi, rsi, rdx, r10, r8, r9],
@@ -154,8 +179,11 @@ impl Call {
 
     /// Whether its thread has nothing to do until something else happens.
     pub fn waits(&self) -> bool {
-        let is_wait = matches!(self.name, Some(poll | ppoll | select | pselect6 | futex));
-        is_wait || self.is_epoll_wait() || self.entered.elapsed() > ASLEEP
+        self.is_poll() || self.name == Some(futex) || self.entered.elapsed() > ASLEEP
+    }
+
+    pub fn is_poll(&self) -> bool {
+        self.is_epoll_wait() || matches!(self.name, Some(poll | ppoll | select | pselect6))
     }
 
     pub fn is_epoll_wait(&self) -> bool {

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
 
-use sgx_bench_record::program::{Calls, ResourceKind};
+use sgx_bench_record::program::{Calls, Resource, ResourceKind};
 use syscalls::Sysno::{self, *};
 
 use crate::calls::{Call, has};
@@ -53,18 +53,26 @@ impl Effect<'_, '_> {
         let (scope, new) = (&mut *self.scope, self.result as i32);
         let duplicates = matches!(second as i32, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC);
         match self.name {
+            // A process that is not dumpable hides the path.
+            open | creat | openat | openat2 if self.call.path.is_none() => {
+                scope.tracee.close(new);
+                *self.resource = scope.descriptor(thread, self.result).resource;
+            }
             open | creat | openat | openat2 => {
                 let metadata = self
                     .call
                     .path
                     .as_ref()
                     .and_then(|path| fs::metadata(path).ok());
-                let kind = metadata.map(|metadata| metadata.file_type());
+                let kind = metadata.as_ref().map(|metadata| metadata.file_type());
                 if kind.is_some_and(|kind| kind.is_fifo()) {
                     *self.resource = scope.resources.named(ResourceKind::Pipe, "pipe");
                 }
                 let mut opened = Descriptor::to(*self.resource);
                 opened.is_folder = kind.is_some_and(|kind| kind.is_dir());
+                if let Some((path, metadata)) = self.call.path.as_ref().zip(metadata) {
+                    opened.file = scope.hold(path, &metadata);
+                }
                 scope.tracee.descriptors.insert(new, opened);
             }
             dup | dup2 | dup3 | fcntl if self.name != fcntl || duplicates => {
@@ -117,7 +125,13 @@ impl Effect<'_, '_> {
             creat | unlink | unlinkat | rename | renameat | renameat2 | truncate => true,
             _ => false,
         };
+        if let Some(file) = self.call.removed {
+            scope.release(file);
+        }
         match self.name {
+            _ if self.call.creates => self.calls.items = 1,
+            ftruncate => scope.extend(thread, first, second),
+            fallocate if second == 0 => scope.extend(thread, first, third.saturating_add(fourth)),
             read | write | readv | writev | sendto | recvfrom | sendmsg | recvmsg => {
                 *self.calls = scope.transfer(thread, first, None, bytes);
             }
@@ -246,8 +260,14 @@ impl Effect<'_, '_> {
     /// The detail of a call that does different jobs.
     fn variety(&mut self) -> Option<&'static str> {
         let [first, second, ..] = self.call.arguments.map(|argument| argument as i32);
-        let kind = self.scope.resources.list[*self.resource].kind;
+        let Resource { kind, ref name, .. } = self.scope.resources.list[*self.resource];
         Some(match self.name {
+            _ if self.calls.bytes > 0
+                && kind == ResourceKind::Pseudo
+                && name.ends_with("random") =>
+            {
+                "random"
+            }
             futex => {
                 self.calls.items = self.result;
                 self.call.futex()

@@ -7,6 +7,7 @@ mod clocks;
 mod code;
 mod effect;
 mod family;
+mod holdings;
 mod marks;
 mod memory;
 mod observer;
@@ -14,6 +15,7 @@ mod program;
 mod refusal;
 mod resources;
 mod run;
+mod scaling;
 mod scope;
 mod server;
 #[allow(unsafe_code)]

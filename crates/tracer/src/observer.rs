@@ -23,6 +23,8 @@ use crate::tracee::Tracee;
 
 /// One call in so many of a group has its stack unwound. A prime does not fall in step with a loop.
 const SAMPLE_PERIOD: u64 = 101;
+/// So are these of its first calls, or the very first would speak for a small group.
+const EARLY_SAMPLES: [u64; 3] = [4, 16, 64];
 const SYSTEM_CALL_STOP: i32 = libc::SIGTRAP | 0x80;
 const CODE_SEGMENT_OF_32_BITS: u64 = 0x23;
 
@@ -52,6 +54,8 @@ pub struct Observer {
     most_calls_of_a_thread: u64,
     /// The sum of the samples of the threads that have work to do.
     busy_threads: u64,
+    /// The descriptors that polls have found ready, and the sum of the squares of each poll's number.
+    ready: [f64; 2],
     /// The sum of the samples of the working set.
     touched_bytes: u64,
     /// Why the program cannot be estimated.
@@ -70,6 +74,7 @@ impl Observer {
             calls: 0,
             most_calls_of_a_thread: 0,
             busy_threads: 0,
+            ready: [0.0; 2],
             touched_bytes: 0,
             refusal: None,
         }
@@ -246,7 +251,7 @@ impl Observer {
         if self.phase == Phase::StartUp {
             return None;
         }
-        if group.calls.count % SAMPLE_PERIOD == 1 {
+        if group.calls.count % SAMPLE_PERIOD == 1 || EARLY_SAMPLES.contains(&group.calls.count) {
             group.vote(
                 tracee
                     .code
@@ -260,6 +265,10 @@ impl Observer {
         if self.calls % SAMPLE_PERIOD == 1 {
             let is_busy = |thread: &&Thread| !thread.entered.as_ref().is_some_and(Call::waits);
             self.busy_threads += self.threads.values().filter(is_busy).count() as u64;
+        }
+        if call.is_poll() && result > 0 {
+            self.ready[0] += result as f64;
+            self.ready[1] += (result as f64).powi(2);
         }
         if matches!(call.name, Some(Sysno::accept | Sysno::accept4)) {
             let descriptors = self
@@ -344,14 +353,10 @@ impl Observer {
         let processes: Vec<Pid> = self.processes.keys().copied().collect();
         let touched = processes.into_iter().filter_map(|process| {
             self.collect(process, process);
-            let summary = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok()?;
-            fs::write(format!("/proc/{process}/clear_refs"), "1").ok()?;
-            let line = summary
-                .lines()
-                .find_map(|line| line.strip_prefix("Referenced:"))?;
-            line.trim_end_matches("kB").trim().parse::<u64>().ok()
+            let touched_bytes = status::touched_bytes(process);
+            status::forget_touches(process).and(touched_bytes)
         });
-        touched.sum::<u64>() << 10
+        touched.sum()
     }
 
     pub fn finish(&mut self) -> Activity {
@@ -364,6 +369,7 @@ impl Observer {
             busiest_thread_share: self.most_calls_of_a_thread as f64 / self.calls.max(1) as f64,
             busy_threads: self.busy_threads as f64
                 / self.calls.div_ceil(SAMPLE_PERIOD).max(1) as f64,
+            ready_descriptors: self.ready[1] / self.ready[0].max(1.0),
             working_set_bytes: mean.unwrap_or(self.activity.resident_bytes),
             ..self.activity.clone()
         }

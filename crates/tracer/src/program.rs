@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::getpid;
 use sgx_bench_process::streams::warn;
-use sgx_bench_record::program::{Activity, Calls, NativeTimes, Program};
+use sgx_bench_record::program::{Activity, NativeTimes, Program};
 
 use crate::observer::Phase;
 use crate::refusal::refusal_of_program;
 use crate::run::{Run, Streams, TICK};
+use crate::scaling::{self, Work, loopback_bytes};
 use crate::server::{self, Used, io_bytes};
 use crate::system;
 
@@ -24,8 +25,6 @@ const DEFAULT_LISTENING_LIMIT: Duration = Duration::from_secs(60);
 const TRACING_SLOWDOWN: f64 = 1000.0;
 /// How long a server has to end after SIGTERM.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// Two runs whose times or amounts of work differ by less than this factor are alike.
-const ALIKE: f64 = 1.15;
 /// Counts are not scaled by more than this factor.
 const MOST_SCALING: f64 = 200.0;
 const HINT_DELAY: Duration = Duration::from_secs(3);
@@ -67,8 +66,7 @@ enum Mode {
 #[derive(Default)]
 struct Outcome {
     times: NativeTimes,
-    /// A measure of the work that a load got done.
-    moved_bytes: u64,
+    work: Work,
     left_processes: bool,
     activity: Activity,
 }
@@ -120,31 +118,23 @@ impl Plan {
         timed.sort_by(|one, other| one.times.elapsed_ns.total_cmp(&other.times.elapsed_ns));
         let fastest = &timed[0];
 
-        let work_ratio = fastest.moved_bytes as f64 / traced.moved_bytes.max(1) as f64;
-        let has_fixed_time =
-            work_ratio > ALIKE && traced.times.elapsed_ns < ALIKE * fastest.times.elapsed_ns;
-        if has_fixed_time {
+        let measure = scaling::shortfall(&fastest.work, &traced.work, &traced.activity);
+        if let Some(measure) = measure {
+            let work_ratio = measure(&fastest.work) / measure(&traced.work);
             ensure!(
                 work_ratio < MOST_SCALING,
                 "the load runs for a fixed time, and got almost nothing done while the program was traced: \
                  let it run longer, or give it a fixed number of requests"
             );
-            scale(&mut traced.activity, work_ratio);
-            notes.push("The load runs for a fixed time, and got less done while traced. The counts are scaled to the work of a native run, and the estimate is the time for that work.".into());
+            scaling::scale(&mut traced.activity, work_ratio);
+            notes.push("The load got less done while traced, as one that runs for a fixed time does. The counts are scaled to the work of a native run, and the estimate is the time for that work.".into());
         }
         if fastest.left_processes {
             notes.push("The program left processes running. They were ended, and their time is not included. A server needs --load.".into());
         }
         let least_cpu = |outcomes: &[Outcome]| {
-            let cost = |Outcome {
-                            times, moved_bytes, ..
-                        }: &Outcome| {
-                let work = if has_fixed_time {
-                    (*moved_bytes).max(1)
-                } else {
-                    1
-                };
-                (times.user_ns + times.kernel_ns) / work as f64
+            let cost = |Outcome { times, work, .. }: &Outcome| {
+                (times.user_ns + times.kernel_ns) / measure.map_or(1.0, |measure| measure(work))
             };
             outcomes
                 .iter()
@@ -221,6 +211,7 @@ impl Plan {
         // A server's `send` and `recv` count in no total of bytes, but its load's `write` may.
         let written = || io_bytes(getpid(), "wchar");
         let (before, written_before) = (Used::by(server), written());
+        let loopback_before = loopback_bytes();
         let mut load = self.shell("the load", load)?;
         let finished = load.finish(limit, |_| server.tick(Duration::ZERO));
         drop(load);
@@ -229,8 +220,12 @@ impl Plan {
         let elapsed_ns = finished?.elapsed_ns;
         Ok(Outcome {
             times: after.since(&before, elapsed_ns),
-            moved_bytes: after.moved_bytes.saturating_sub(before.moved_bytes) + written()
-                - written_before,
+            work: Work {
+                moved_bytes: after.moved_bytes.saturating_sub(before.moved_bytes) + written()
+                    - written_before,
+                loopback_bytes: loopback_bytes().saturating_sub(loopback_before),
+                elapsed_ns,
+            },
             ..Outcome::default()
         })
     }
@@ -301,60 +296,4 @@ fn busy_machine() -> Option<String> {
             100.0 * share
         )
     })
-}
-
-fn scale(activity: &mut Activity, factor: f64) {
-    // Accepting each connection, looking a path up and the like happen once, however much work is done.
-    let most_once = 4 * u64::from(activity.connections.max(8));
-    let calls = activity
-        .resources
-        .iter_mut()
-        .flat_map(|resource| &mut resource.calls);
-    let recurs = |calls: &Calls| match calls.count {
-        0 => !calls.detail.ends_with("found"),
-        count => count > most_once,
-    };
-    for calls in calls.filter(|calls| !calls.in_start_up && recurs(calls)) {
-        for count in [
-            &mut calls.count,
-            &mut calls.raw,
-            &mut calls.bytes,
-            &mut calls.chunks,
-            &mut calls.blocks,
-            &mut calls.jumps,
-            &mut calls.items,
-            &mut calls.slow_ns,
-        ] {
-            *count = (*count as f64 * factor).round() as u64;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use sgx_bench_record::program::Resource;
-
-    use super::*;
-
-    #[test]
-    fn only_calls_that_recur_are_scaled() {
-        let calls = [50, 1000]
-            .map(|count| Calls {
-                count,
-                ..Calls::default()
-            })
-            .into();
-        let resources = vec![Resource {
-            calls,
-            ..Resource::default()
-        }];
-        let mut activity = Activity {
-            connections: 50,
-            resources,
-            ..Activity::default()
-        };
-        scale(&mut activity, 3.0);
-        let counts = activity.resources[0].calls.iter().map(|calls| calls.count);
-        assert_eq!(Vec::from_iter(counts), [50, 3000]);
-    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use sgx_bench_record::program::{Calls, Resource, ResourceKind};
 
 use crate::call_name;
+use crate::holdings::Holdings;
 
 /// Beyond this many resources, a new file is counted with its folder.
 const MOST_FILES: usize = 2000;
@@ -46,6 +47,7 @@ impl Group {
 
 pub struct Resources {
     pub list: Vec<Resource>,
+    pub holdings: Holdings,
     ids: HashMap<(ResourceKind, String), ResourceId>,
     groups: HashMap<Key, Group>,
 }
@@ -54,6 +56,7 @@ impl Resources {
     pub fn new() -> Self {
         Self {
             list: vec![Resource::default()],
+            holdings: Holdings::default(),
             ids: HashMap::new(),
             groups: HashMap::new(),
         }
@@ -61,6 +64,11 @@ impl Resources {
 
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
+    }
+
+    /// Whether files that are only listed still leave enough room for those that are used.
+    pub fn has_room(&self) -> bool {
+        self.list.len() < MOST_FILES / 2
     }
 
     pub fn named(&mut self, kind: ResourceKind, name: &str) -> ResourceId {
@@ -125,7 +133,10 @@ impl Resources {
                 ..group.calls
             });
         }
-        list.retain(|resource| !resource.calls.is_empty());
+        for (id, resource) in list.iter_mut().enumerate() {
+            resource.held_bytes = self.holdings.peak_bytes(id);
+        }
+        list.retain(|resource| !resource.calls.is_empty() || resource.held_bytes > 0);
         list
     }
 }

@@ -8,9 +8,13 @@ use sgx_bench_record::program::{Calls, ResourceKind};
 use syscalls::Sysno::{self, execve, mmap};
 
 use crate::code::{Mapping, mappings};
+use crate::holdings::Inode;
 use crate::resources::{Key, ResourceId, Resources};
 use crate::system;
 use crate::tracee::{CHUNK_BYTES, Descriptor, Tracee};
+
+/// A listed file of this size is always told apart from its folder, since its kind decides much.
+const LARGE_FILE_BYTES: u64 = 1 << 20;
 
 /// Where a call's effects are counted.
 pub struct Scope<'a> {
@@ -83,18 +87,49 @@ impl Scope<'_> {
 
     pub fn transfer(&mut self, thread: Pid, number: u64, offset: Option<u64>, bytes: u64) -> Calls {
         let descriptor = self.tracee.descriptor(thread, number, self.resources);
-        let resource = &mut self.resources.list[descriptor.resource];
         let mut calls = Calls {
             bytes,
             ..Calls::default()
         };
-        if resource.kind == ResourceKind::File {
+        if self.resources.list[descriptor.resource].kind == ResourceKind::File {
             descriptor.access(offset, bytes, &mut calls);
-            resource.size_bytes = resource.size_bytes.max(descriptor.end());
+            let end = descriptor.end();
+            self.extend(thread, number, end);
         } else {
             calls.chunks = bytes.div_ceil(CHUNK_BYTES);
         }
         calls
+    }
+
+    /// Notes that an open file has at least this size.
+    pub fn extend(&mut self, thread: Pid, number: u64, bytes: u64) {
+        let Descriptor { resource, file, .. } = *self.descriptor(thread, number);
+        let size_bytes = &mut self.resources.list[resource].size_bytes;
+        *size_bytes = bytes.max(*size_bytes);
+        if let Some(file) = file {
+            self.resources.holdings.resize(file, |old| old.max(bytes));
+        }
+    }
+
+    /// Notes what a regular file holds as it is opened.
+    pub fn hold(&mut self, path: &Path, metadata: &fs::Metadata) -> Option<Inode> {
+        let (file, resource) = (Inode::of(metadata)?, self.resources.at(path));
+        if self.resources.list[resource].kind != ResourceKind::File {
+            return None;
+        }
+        let folder = self.resources.at(path.parent()?);
+        if self.resources.holdings.open(file, folder, metadata.len()) {
+            self.resources.list[resource].existing_bytes += metadata.len();
+        }
+        Some(file)
+    }
+
+    /// A file has lost its last name, or a descriptor of such a file is closed. It lasts while it is open.
+    pub fn release(&mut self, file: Inode) {
+        let mut descriptors = self.tracee.descriptors.values();
+        if !descriptors.any(|descriptor| descriptor.file == Some(file)) {
+            self.resources.holdings.remove(file);
+        }
     }
 
     /// Counts the parts of a path that the process has not looked up before.
@@ -117,7 +152,14 @@ impl Scope<'_> {
         let is_first = self.tracee.is_new(&folder.join("\0listed"));
         if is_first && self.resources.list[resource].kind == ResourceKind::File {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                self.find(&entry.path(), resource, number);
+                let path = entry.path();
+                let is_large =
+                    || fs::metadata(&path).is_ok_and(|file| file.len() >= LARGE_FILE_BYTES);
+                let counted_with = match self.resources.has_room() || is_large() {
+                    true => self.resources.at(&path),
+                    false => resource,
+                };
+                self.find(&path, counted_with, number);
             }
         }
     }

@@ -8,10 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::Pid;
-use sgx_bench_record::program::{Calls, ResourceKind};
+use sgx_bench_record::program::{Calls, HIDDEN, ResourceKind};
 
 use crate::clocks::Clocks;
 use crate::code::Code;
+use crate::holdings::Inode;
 use crate::memory::Memory;
 use crate::resources::{PROCESS, ResourceId, Resources, resolve};
 use crate::system;
@@ -29,6 +30,7 @@ pub struct Descriptor {
     last_end: u64,
     pub is_accepted: bool,
     pub is_folder: bool,
+    pub file: Option<Inode>,
 }
 
 impl Descriptor {
@@ -153,7 +155,7 @@ fn identify(thread: Pid, number: i32, resources: &mut Resources) -> ResourceId {
         Ok(target) if target.is_absolute() => return resources.at(&target),
         Ok(target) => target.to_string_lossy().into_owned(),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return PROCESS,
-        Err(_) => return resources.named(ResourceKind::Stream, "a hidden descriptor"),
+        Err(_) => return resources.named(ResourceKind::Stream, HIDDEN),
     };
     match system::socket_protocol(&link) {
         Some(protocol) if protocol.starts_with("UNIX") => {

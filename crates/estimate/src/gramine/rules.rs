@@ -61,6 +61,8 @@ pub struct Amounts {
     pub jumps: f64,
     pub items: f64,
     pub file_bytes: f64,
+    /// How often the file was opened.
+    pub opens: f64,
 }
 
 /// Something that Gramine does not do as Linux does.
@@ -121,6 +123,8 @@ enum Unit {
     ChunkByte,
     /// A node of an encrypted file that is not in the cache.
     Node,
+    /// The same for reads, which find a small file in the cache until it is closed.
+    ReadNode,
     Jump,
     Item,
 }
@@ -207,7 +211,11 @@ impl Amounts {
             Unit::ChunkByte => (self.chunks * self.file_bytes.min(CHUNK_BYTES))
                 .max(self.bytes)
                 .into(),
-            Unit::Node => self.nodes(),
+            Unit::ReadNode if self.miss_rate() == 0.0 => {
+                let whole_file = (self.file_bytes / NODE_BYTES).ceil();
+                self.blocks.min(whole_file * self.opens.max(1.0)).into()
+            }
+            Unit::Node | Unit::ReadNode => self.nodes(),
             Unit::Jump => (self.jumps * self.miss_rate()).into(),
             Unit::Item => self.items.into(),
         }
@@ -289,6 +297,30 @@ mod tests {
         );
         assert!(read(Target::Encrypted).of(Cost::Ocalls).contains(2.5));
         assert_eq!(read(Target::Tmpfs).of(Cost::Ocalls), Range::ZERO);
+    }
+
+    #[test]
+    fn a_small_encrypted_file_is_decrypted_once_each_time_that_it_is_opened() {
+        let ocalls = |file_blocks: f64, opens| {
+            let amounts = Amounts {
+                calls: 100.0,
+                bytes: 100.0 * file_blocks * NODE_BYTES,
+                blocks: 100.0 * file_blocks,
+                file_bytes: file_blocks * NODE_BYTES,
+                opens,
+                ..Amounts::default()
+            };
+            let read = Use {
+                name: "read",
+                detail: "",
+                target: Target::Encrypted,
+                in_child: false,
+            };
+            read.demand(&amounts).of(Cost::Ocalls).low.round()
+        };
+        assert_eq!(ocalls(25.0, 1.0), 25.0);
+        assert_eq!(ocalls(25.0, 100.0), 2500.0);
+        assert_eq!(ocalls(96.0, 1.0), 9700.0);
     }
 
     #[test]

@@ -1,19 +1,22 @@
 //! Changes that would save time. Each is priced by making it to a copy of the observation.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use sgx_bench_estimate::gramine::{Cost, Target, Use};
 use sgx_bench_estimate::{Profile, Range};
 use sgx_bench_record::Machine;
-use sgx_bench_record::program::{Calls, FileKind, Program, ResourceKind};
+use sgx_bench_record::program::{Calls, FileKind, Program, Resource, ResourceKind};
 use sgx_bench_text::units;
 
+use super::files::Files;
 use super::forecast::Forecast;
 
 /// The share of the time that a change must save to be worth a line.
 const LEAST_SAVING: f64 = 0.1;
 const LARGE_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 16 << 10;
+const BLOCK_BYTES: u64 = 4 << 10;
 const PIPELINED_REQUESTS: u64 = 8;
 
 pub struct Advice {
@@ -95,10 +98,54 @@ fn tmpfs(program: &mut Program, before: &Forecast) -> Option<String> {
     let files = &mut program.manifest.files;
     files.retain(|path, _| !Path::new(path).starts_with(folder));
     files.insert(folder.display().to_string(), FileKind::Tmpfs);
-    Some(format!(
-        "Keep {} on tmpfs, which is empty at each start",
-        folder.display()
-    ))
+
+    let inputs = before.entries.iter().filter(|entry| {
+        let is_data = !entry.resource.is_code && entry.call.target != Target::Tmpfs;
+        is_data && entry.reads_input() && Path::new(&entry.resource.name).starts_with(folder)
+    });
+    let inputs: BTreeMap<_, _> = inputs
+        .map(|entry| (&entry.resource.name, entry.resource))
+        .collect();
+    let kinds = Files::of(before.program);
+    for input in inputs.values() {
+        let source = copied(input);
+        files.insert(source.name.clone(), kinds.kind(input));
+        program.activity.resources.push(source);
+    }
+    // The disk takes as long for the copy.
+    let resources = program.activity.resources.iter_mut();
+    let copies = resources.filter(|file| inputs.contains_key(&file.name) && !file.is_written);
+    copies
+        .flat_map(|file| &mut file.calls)
+        .for_each(|calls| calls.slow_ns = 0);
+    let how = match inputs.is_empty() {
+        true => "which is empty at each start",
+        false => "and copy its input there first",
+    };
+    Some(format!("Keep {} on tmpfs, {how}", folder.display()))
+}
+
+/// The host's side of a file that is copied into the enclave once, in large pieces.
+fn copied(file: &Resource) -> Resource {
+    let bytes = file.existing_bytes;
+    let calls = ["openat", "read", "close"].map(|name| {
+        let bytes = if name == "read" { bytes } else { 0 };
+        Calls {
+            name: name.into(),
+            count: bytes.div_ceil(LARGE_BYTES).max(1),
+            bytes,
+            chunks: bytes.div_ceil(CHUNK_BYTES),
+            blocks: bytes.div_ceil(BLOCK_BYTES),
+            ..Calls::default()
+        }
+    });
+    Resource {
+        kind: ResourceKind::File,
+        name: format!("the original of {}", file.name),
+        size_bytes: bytes,
+        calls: calls.into(),
+        ..Resource::default()
+    }
 }
 
 fn larger_transfers(program: &mut Program, _: &Forecast) -> Option<String> {

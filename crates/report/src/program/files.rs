@@ -53,7 +53,21 @@ impl<'a> Files<'a> {
         }
     }
 
-    fn kind(&self, file: &Resource) -> FileKind {
+    /// The most that the files on tmpfs held at a time.
+    pub fn tmpfs_bytes(&self) -> f64 {
+        let resources = self.program.activity.resources.iter();
+        let on_tmpfs = resources.filter(|file| self.target(file) == Target::Tmpfs);
+        let bytes = |file: &Resource| {
+            let folder = Path::new(&file.name).parent();
+            match folder.and_then(|folder| self.program.manifest.kind_of(folder)) {
+                Some(FileKind::Tmpfs) => file.held_bytes,
+                _ => file.held_bytes.max(file.size_bytes),
+            }
+        };
+        on_tmpfs.map(|file| bytes(file) as f64).sum()
+    }
+
+    pub fn kind(&self, file: &Resource) -> FileKind {
         let path = Path::new(&file.name);
         let is_program_file = file.is_code
             || self

@@ -38,12 +38,7 @@ pub struct Forecast<'a> {
 impl<'a> Forecast<'a> {
     pub fn of(program: &'a Program, machine: &Machine, profile: &Profile) -> Self {
         let files = Files::of(program);
-        let on_tmpfs = program
-            .activity
-            .resources
-            .iter()
-            .filter(|file| files.target(file) == Target::Tmpfs);
-        let tmpfs_bytes = on_tmpfs.map(|file| file.size_bytes as f64).sum::<f64>();
+        let tmpfs_bytes = files.tmpfs_bytes();
         let stack_bytes = program.manifest.stack_bytes.unwrap_or(Gramine::STACK_BYTES) as f64;
         let mapped_bytes = program.activity.mapped_bytes as f64
             + f64::from(program.activity.threads) * stack_bytes;
@@ -137,6 +132,12 @@ impl<'a> Forecast<'a> {
                 "the working set is larger than the EPC, and a page counts once in a tenth of a second, although random access would fault on it many times",
             );
         }
+        if activity.is_partly_hidden() {
+            run.lacks(
+                Part::Transitions,
+                "the program made itself non-dumpable, so that only root can see its files and its clock reads",
+            );
+        }
         run
     }
 
@@ -199,15 +200,19 @@ impl<'a> Forecast<'a> {
     }
 
     /// A server's added cost first uses up its idle time. But a connection that waits for each
-    /// answer is delayed all the same, which matters when there are few.
+    /// answer is delayed all the same, which matters when few requests are in flight.
     fn elapsed_ns(&self) -> Range {
         let (busy_ns, times) = (self.run.total_ns(), self.program.times);
         if times.idle_ns.is_none() {
             return busy_ns;
         }
         // A client's last connection may still be open when its next is accepted.
-        let connections = f64::from(self.program.activity.connections) - 1.0;
-        let waiting = (connections / times.parallelism).max(1.0);
+        let activity = &self.program.activity;
+        let connections = f64::from(activity.connections) - 1.0;
+        let in_flight = activity
+            .ready_descriptors
+            .max(activity.busy_threads / times.parallelism);
+        let waiting = in_flight.min(connections / times.parallelism).max(1.0);
         let delayed_ns = times.elapsed_ns + (busy_ns.high - self.busy_ns()).max(0.0) / waiting;
         Range::new(
             busy_ns.low.max(times.elapsed_ns),
@@ -243,13 +248,15 @@ fn entries<'a>(program: &'a Program, files: &Files) -> Vec<Entry<'a>> {
             target,
             in_child: calls.in_child,
         };
-        let records = |group| {
+        let total = |group, amount: fn(&Calls) -> u64| {
             let of_group = resource
                 .calls
                 .iter()
                 .filter(|calls| call(calls).is_among(group));
-            of_group.map(|calls| calls.chunks as f64).sum::<f64>()
+            of_group.map(|calls| amount(calls) as f64).sum::<f64>()
         };
+        let records = |group| total(group, |calls| calls.chunks);
+        let opens = total("OPENS", |calls| calls.count);
         // A pipe's reader gets the records that were written, however it divides its reads.
         let records_for_each_read = match target {
             Target::Pipe if records("WRITES") > 0.0 => {
@@ -273,6 +280,7 @@ fn entries<'a>(program: &'a Program, files: &Files) -> Vec<Entry<'a>> {
                 jumps: calls.jumps as f64,
                 items: calls.items as f64,
                 file_bytes: resource.size_bytes as f64,
+                opens,
             };
             let most_mappings = if resource.is_code {
                 MOST_MAPPINGS_OF_CODE

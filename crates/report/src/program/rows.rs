@@ -1,6 +1,7 @@
 //! The calls that cost most and those that will not work, as the screen and JSON list them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use sgx_bench_estimate::gramine::{Demand, Gramine, Support, Target};
 use sgx_bench_estimate::{Range, Usage};
@@ -73,8 +74,9 @@ impl Forecast<'_> {
                 time_ns: self.gramine.estimate(&serial, Usage::default()).total_ns(),
                 others: entries
                     .chunk_by(|one, next| one.resource.name == next.resource.name)
+                    .filter(|of_one| of_one.iter().any(|entry| entry.calls.count > 0))
                     .count()
-                    - 1,
+                    .saturating_sub(1),
                 main: entries.iter().max_by_key(|entry| entry.calls.count)?,
             })
         });
@@ -134,13 +136,19 @@ impl Forecast<'_> {
                 "The manifest's sgx.max_threads of {threads} is too low."
             ));
         }
-        let serves_unix_socket = self.entries.iter().any(|entry| {
-            entry.resource.kind == ResourceKind::UnixSocket
-                && !entry.calls.in_start_up
-                && entry.call.is_among("accept accept4")
-        });
-        if serves_unix_socket && self.program.load.is_some() {
-            found.push("A Unix socket connects only processes of one Gramine instance, so a client outside needs TCP.".into());
+        let on_unix_socket = |calls: &'static str| {
+            self.entries.iter().filter(move |entry| {
+                entry.resource.kind == ResourceKind::UnixSocket
+                    && entry.calls.detail.is_empty()
+                    && entry.call.is_among(calls)
+            })
+        };
+        let serves_load = self.program.load.is_some()
+            && on_unix_socket("accept accept4").any(|entry| !entry.calls.in_start_up);
+        let calls_out =
+            on_unix_socket("connect").count() > 0 && on_unix_socket("listen").count() == 0;
+        if serves_load || calls_out {
+            found.push("A Unix socket connects only processes of one Gramine instance, so a peer outside needs TCP.".into());
         }
         found.extend(self.unlisted_files());
         found.extend(self.files_absent_from_tmpfs());
@@ -167,8 +175,16 @@ impl Forecast<'_> {
             .iter()
             .filter(|entry| entry.call.is_among("OPENS") && entry.calls.detail.is_empty());
         let unlisted = opened.filter(|entry| {
-            entry.call.target == Target::Allowed
-                && manifest.kind_of(entry.resource.name.as_ref()).is_none()
+            let path = Path::new(&entry.resource.name);
+            // Gramine brings its own C library, and a template finds the others through variables.
+            let is_library = entry.resource.is_code
+                || path.ends_with("ld.so.cache")
+                || path.iter().any(|part| part == "lib" || part == "lib64");
+            let is_suspect = match entry.call.target {
+                Target::Trusted => !is_library,
+                target => target == Target::Allowed,
+            };
+            is_suspect && manifest.kind_of(path).is_none()
         });
         let names = distinct(unlisted.map(|entry| &entry.resource.name));
         (manifest.denies_others && !names.is_empty()).then(|| {
@@ -180,21 +196,24 @@ impl Forecast<'_> {
     }
 
     fn files_absent_from_tmpfs(&self) -> Option<String> {
-        let moving = |calls: &'static str| {
-            let moves = move |entry: &&Entry| entry.call.is_among(calls) && entry.calls.bytes > 0;
-            self.entries
-                .iter()
-                .filter(|entry| entry.call.target == Target::Tmpfs)
-                .filter(moves)
-        };
-        let read = distinct(moving("READS").map(|entry| &entry.resource.name));
-        (!read.is_empty() && moving("WRITES COPIES mmap").next().is_none()).then(|| {
+        let inputs = self
+            .entries
+            .iter()
+            .filter(|entry| entry.call.target == Target::Tmpfs && entry.reads_input());
+        let read = distinct(inputs.map(|entry| &entry.resource.name));
+        (!read.is_empty()).then(|| {
             format!("A tmpfs starts empty, so {} must first be copied there. That time is not included.", units::first_few(&read))
         })
     }
 }
 
 impl Entry<'_> {
+    /// Whether the calls read a file that the program did not create.
+    pub fn reads_input(&self) -> bool {
+        let reads = self.call.is_among("READS mmap") || self.calls.detail == "source";
+        reads && self.calls.bytes > 0 && self.resource.existing_bytes > 0
+    }
+
     /// The file or socket, with a file's kind.
     pub fn place(&self) -> String {
         let kind = match self.call.target {

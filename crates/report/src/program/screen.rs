@@ -276,7 +276,7 @@ impl Forecast<'_> {
         }
         if times.parallelism >= 1.1 {
             notes.push(format!(
-                "The work is spread over {} CPUs, as it was natively.",
+                "The work is spread over {} CPUs, since that many threads had work to do at a time.",
                 units::significant(times.parallelism, 2)
             ));
         }
