@@ -111,9 +111,11 @@ fn describe(case: &mut Case, benchmark: &Benchmark, crossing: Crossing, limits: 
     }
     match attempt.clone() {
         Attempt::Ran(inside) => {
-            let unsaid = benchmark.bytes.filter(|_| {
-                crossing.copies && benchmark.input.is_none() && benchmark.output.is_none()
-            });
+            let said = benchmark.output.unwrap_or(0);
+            let unsaid = benchmark
+                .bytes
+                .filter(|_| crossing.copies && benchmark.input.is_none());
+            let unsaid = unsaid.filter(|bytes| *bytes > said);
             let page_faults = native.page_faults;
             in_enclave(case, move |result| {
                 add_findings(result, &inside, &work, crossing.copies);
@@ -145,8 +147,16 @@ fn describe(case: &mut Case, benchmark: &Benchmark, crossing: Crossing, limits: 
             }
         }
     }
-    let working_set_bytes = native.working_set_bytes;
-    case.detail(move |result, _| result.memory.working_set_bytes = Some(working_set_bytes));
+    // Zeros that are only read take no memory natively.
+    let least_bytes = match attempt {
+        Attempt::Ran(inside) => inside.fresh_bytes,
+        _ => 0,
+    };
+    let (working_set_bytes, touched_bytes) = (native.working_set_bytes, native.touched_bytes);
+    case.detail(move |result, _| {
+        result.memory.working_set_bytes = Some(working_set_bytes.max(least_bytes));
+        result.memory.touched_bytes = touched_bytes.map(|bytes| bytes.max(least_bytes));
+    });
     if let Some(native) = native.result.clone() {
         case.check(move |answer| same_result(&native, answer));
     }

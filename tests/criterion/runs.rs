@@ -170,3 +170,11 @@ fn every_version_has_the_stand_in() {
         assert_eq!(user.ids("").join(" "), expected, "{version}");
     }
 }
+
+#[test]
+fn an_id_that_depends_on_the_machine_is_measured_natively() {
+    let source = bench_named(r#"&std::fs::metadata("/etc/passwd").is_ok().to_string()"#);
+    let (_, record) = measure(&User::new(&[("machine", &source)], ""), "^true/", 0);
+    assert_eq!(result(&record, "true/native")["status"], "ok");
+    assert_eq!(inside(&record, "true")["status"], "skipped");
+}

@@ -31,6 +31,7 @@ fn requests_files_sleeps_and_instructions_are_counted() {
         ("request/1048576", "ecalls", json!(0.25)),
         ("unsaid", "bytes_in", json!(0.0)),
         ("unsaid", "bytes_may_cross", json!(4096.0)),
+        ("digest", "bytes_may_cross", json!(4096.0)),
         ("resident", "bytes_may_cross", json!(null)),
         ("reads_first", "ocalls", json!(0.0)),
         ("reads_each_time", "ocalls", json!(5.0)),

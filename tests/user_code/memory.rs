@@ -63,6 +63,55 @@ fn an_emulated_epc_counts_the_faults_of_a_users_benchmark() {
 }
 
 #[test]
+fn memory_that_is_only_read_takes_faults_too() {
+    if ENCLAVE != "sim-builtin" {
+        return support::skipped("only sim-builtin emulates an EPC");
+    }
+    let dir = with_library(include_str!("sources/pages.c"));
+    let (_, record) = measure(
+        &dir,
+        &["--library", "lib.a", "--emulated-epc", "2MiB", "^reads"],
+        0,
+    );
+    for name in ["reads_constants", "reads_zeros"] {
+        let result = inside(&record, name);
+        assert!(
+            (0.4..0.65).contains(&result["faults"].as_f64().unwrap()),
+            "{result}"
+        );
+        assert!(
+            result["working_set_bytes"].as_u64() > Some(7 << 19),
+            "{result}"
+        );
+    }
+}
+
+#[test]
+fn memory_that_the_operations_leave_alone_is_not_priced() {
+    let dir = with_library(include_str!("sources/pages.c"));
+    let (_, record) = measure(&dir, &["--library", "lib.a", "^uses"], 0);
+    let mib = |name, field| {
+        inside(&record, name)[field]
+            .as_u64()
+            .map(|bytes| bytes >> 20)
+    };
+    assert_eq!(mib("uses_little", "touched_bytes"), Some(0));
+    assert_eq!(mib("uses_all_slowly", "touched_bytes"), None);
+    assert!(mib("uses_little", "working_set_bytes") >= Some(64));
+}
+
+#[test]
+fn a_heap_that_cannot_hold_the_input_names_the_option() {
+    let dir = with_library(include_str!("sources/boundary.c"));
+    let (_, record) = measure(
+        &dir,
+        &["--library", "lib.a", "--heap", "1MiB", "^request/.*1048576"],
+        1,
+    );
+    assert_fails(inside(&record, "request/1048576"), &["Raise --heap"]);
+}
+
+#[test]
 fn memory_that_the_set_up_leaves_untouched_is_touched_before_the_timing() {
     let dir = with_library(
         "#include <stdlib.h>\n#include \"sgx_bench.h\"\n\

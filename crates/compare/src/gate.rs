@@ -7,7 +7,7 @@ use sgx_bench_record::{Measurement, Record, Role, Status};
 
 use crate::noise::{self, Change};
 use crate::outcome::{Comparison, Quantity, Row, TimesLeftOut, Verdict};
-use crate::setup::{self, are_alike, are_measured};
+use crate::setup::{self, are_alike, are_measured, count_alike};
 use crate::{counts, ratios, times};
 
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +75,7 @@ pub fn compare<'a>(old: &'a Record, new: &'a Record, options: Options) -> Result
         .filter(|(_, result)| code_differs && result.is_user_code())
     {
         if let Some(before) =
-            before.filter(|before| are_measured(before, after) && are_alike(before, after))
+            before.filter(|before| are_measured(before, after) && count_alike(before, after))
         {
             rows.extend(counts::judge(before, after, fail_over_percent));
         }

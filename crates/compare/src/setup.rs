@@ -30,13 +30,21 @@ pub fn are_measured(old: &Measurement, new: &Measurement) -> bool {
     [old.status, new.status] == [Status::Ok; 2]
 }
 
+/// Whether two results counted the same thing. Counts are for one operation, whatever the batch.
+pub fn count_alike(old: &Measurement, new: &Measurement) -> bool {
+    agree(old.pairing.twin.as_ref(), new.pairing.twin.as_ref())
+        && old.memory.emulated_epc_bytes == new.memory.emulated_epc_bytes
+}
+
 /// Whether two results timed the same thing.
 pub fn are_alike(old: &Measurement, new: &Measurement) -> bool {
-    agree(old.pairing.twin.as_ref(), new.pairing.twin.as_ref())
-        && agree(old.benchmark.batch, new.benchmark.batch)
-        // A user's benchmark that has no batch stays inside.
-        && (old.benchmark.batch == new.benchmark.batch || !new.is_user_code())
-        && old.memory.emulated_epc_bytes == new.memory.emulated_epc_bytes
+    let (old_batch, new_batch) = (old.benchmark.batch, new.benchmark.batch);
+    let batches_agree = match new.is_user_code() {
+        // Natively a batch changes nothing. In an enclave, a benchmark that has none stays inside.
+        true => new.runtime.is_native() || old_batch == new_batch,
+        false => agree(old_batch, new_batch),
+    };
+    batches_agree && count_alike(old, new)
 }
 
 /// Whether a ratio shows a simulator's own costs, and the records differ in what those depend on: the

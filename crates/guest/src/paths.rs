@@ -44,6 +44,16 @@ impl Call {
         CALLS.iter().position(|calls| calls.contains(&name))
     }
 
+    /// The guest can have opened no folder that it may not read.
+    pub(crate) fn is_from_descriptor(&self) -> bool {
+        self.path_argument() == Some(1) && self.arguments[0] as i32 != libc::AT_FDCWD
+    }
+
+    fn open_flags(&self) -> Option<i32> {
+        let opens = matches!(self.name()?, Sysno::open | Sysno::openat);
+        opens.then_some(self.arguments[self.path_argument()? + 1] as i32)
+    }
+
     /// That path, unless the call is about a descriptor.
     pub fn path(&self) -> Option<&[u8]> {
         Some(self.text(self.path_argument()?)).filter(|path| !path.is_empty())
@@ -79,12 +89,28 @@ impl Paths {
 
     /// `None` for a call without a path.
     pub fn look_up(&self, call: &Call) -> Option<Lookup> {
-        let (argument, path) = (call.path_argument()?, call.path()?);
-        let opens = matches!(call.name()?, Sysno::open | Sysno::openat);
-        let flags = opens.then(|| call.arguments[argument + 1] as i32);
-        // The guest can have opened no folder that it may not read.
-        let from_descriptor = argument == 1 && call.arguments[0] as i32 != libc::AT_FDCWD;
-        Some(self.judge(path, from_descriptor, flags))
+        Some(self.judge(call.path()?, call.is_from_descriptor(), call.open_flags()))
+    }
+
+    /// Whether a call is sure to be [`Lookup::Readable`]. It allocates nothing, which would slow the
+    /// native side.
+    pub fn is_plain_read(&self, call: &Call) -> bool {
+        let changes = WRITING | libc::O_CREAT;
+        let is_below = |path: &[u8], folder: &Vec<u8>| {
+            let rest = path.strip_prefix(&folder[..]);
+            folder.len() > 1
+                && rest.is_some_and(|rest| rest.first().is_none_or(|&byte| byte == b'/'))
+        };
+        call.path().is_some_and(|path| {
+            let start = if path[0] == b'/' {
+                path
+            } else {
+                &self.working_folder
+            };
+            call.open_flags().unwrap_or(0) & changes == 0
+                && !path.windows(2).any(|pair| pair == b"..")
+                && self.readable.iter().any(|folder| is_below(start, folder))
+        })
     }
 
     fn judge(&self, path: &[u8], from_descriptor: bool, flags: Option<i32>) -> Lookup {

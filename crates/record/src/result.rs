@@ -152,8 +152,11 @@ pub struct Call {
     pub ocalls: f64,
     /// The bytes that they copy across the boundary.
     pub bytes: f64,
-    /// The nearest callers in the user's code and its dependencies.
+    /// The nearest callers of most of them in the user's code and its dependencies, the innermost first.
     pub callers: Vec<String>,
+    /// The innermost callers of the others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_callers: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -162,6 +165,8 @@ pub struct Call {
 pub struct Memory {
     /// The memory that the work keeps in use: heap, static data, stack and code. It is not per operation.
     pub working_set_bytes: Option<u64>,
+    /// The part of it that the operations touch, if they were seen to leave most of it alone.
+    pub touched_bytes: Option<u64>,
     /// Faults of the emulated EPC.
     pub faults: Option<f64>,
     /// The size of the emulated EPC. A result that has one is an emulation.

@@ -18,6 +18,7 @@ static void *any_size(uint64_t size) { return 0; }
 SGX_BENCH_WITH(request, .setup_sized = any_size, .step = nothing, SGX_BENCH_SIZES(1 << 20), .input = SGX_BENCH_SIZE,
                .output = 64, .batch = 4);
 SGX_BENCH_WITH(unsaid, .step = nothing, .bytes = 4096);
+SGX_BENCH_WITH(digest, .step = nothing, .bytes = 4096, .output = 32);
 SGX_BENCH_WITH(resident, .step = nothing, .bytes = 4096, .input = 0);
 
 static uint64_t read_data(void *unused) {

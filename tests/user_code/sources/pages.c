@@ -20,6 +20,22 @@ static void *leave_untouched(void) { return calloc(PAGES, PAGE); }
 static uint64_t count_next(void *pages) { return ((char *)pages)[turn++ % PAGES * PAGE]++; }
 SGX_BENCH(walks_fresh, leave_untouched, count_next);
 
+/* These are only read, which natively takes no memory or maps many pages at once. */
+static const char constants[PAGES * PAGE] = {1};
+static void *find_constants(void) { return (void *)constants; }
+static uint64_t read_any(void *pages) { return ((volatile char *)pages)[random() % PAGES * PAGE]; }
+SGX_BENCH(reads_constants, find_constants, read_any);
+SGX_BENCH(reads_zeros, leave_untouched, read_any);
+
+static void *fill_more(void) { return memset(malloc(64 << 20), 1, 64 << 20); }
+static uint64_t read_first(void *pages) { return *(volatile char *)pages; }
+static uint64_t read_slowly(void *pages) {
+    for (volatile int spin = 0; spin < 100000; spin++) {}
+    return ((volatile char *)pages)[random() % (64 << 20)];
+}
+SGX_BENCH(uses_little, fill_more, read_first);
+SGX_BENCH(uses_all_slowly, fill_more, read_slowly);
+
 static uint64_t deep(void *unused) {
     volatile char frame[PAGES * PAGE];
     for (int page = PAGES - 1; page >= 0; page--) frame[page * PAGE] = 1;

@@ -38,6 +38,11 @@ impl Memory {
         }
     }
 
+    /// The pages that the guest has now.
+    pub fn mapped(&self) -> impl Iterator<Item = Range<usize>> {
+        self.free.gaps(&self.whole)
+    }
+
     /// The pages that a call names, as far as they are ours.
     fn pages(&self, start: usize, length: usize) -> Range<usize> {
         let within = |address: usize| {

@@ -2,8 +2,10 @@
 //! the host's process, or show the guest what it cannot see in an enclave.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -27,6 +29,8 @@ pub struct Native {
     program_break: AtomicUsize,
     /// For a confined guest.
     paths: Option<Paths>,
+    /// Where its relative paths start, since the host has the real working folder.
+    working_folder: Option<File>,
     relayed: bool,
     process: u32,
 }
@@ -73,9 +77,10 @@ impl Native {
             );
         }
         let paths = Paths::of(driver);
+        let working_folder = OsStr::from_bytes(paths.working_folder());
         if !launch.confined {
             // A library OS may lack the folder, and a benchmark that needs it then fails by itself.
-            let _ = std::env::set_current_dir(OsStr::from_bytes(paths.working_folder()));
+            let _ = std::env::set_current_dir(working_folder);
         }
         let heap = regions.zeros(launch.heap_bytes as usize)?;
         Ok(Self {
@@ -83,6 +88,7 @@ impl Native {
             console,
             program_break: heap.start.into(),
             heap,
+            working_folder: File::open(working_folder).ok(),
             paths: launch.confined.then_some(paths),
             relayed,
             process: std::process::id(),
@@ -104,6 +110,19 @@ impl Native {
             }
         }
         self.program_break.load(Ordering::Relaxed)
+    }
+
+    /// The arguments for a plain read of the workspace, with which Linux does what it would for the
+    /// user's own program.
+    fn plain_read(&self, call: &Call) -> Option<[usize; 6]> {
+        let mut arguments = call.arguments;
+        if call.path_argument()? != 1 || !self.paths.as_ref()?.is_plain_read(call) {
+            return None;
+        }
+        if !call.is_from_descriptor() {
+            arguments[0] = self.working_folder.as_ref()?.as_raw_fd() as usize;
+        }
+        Some(arguments)
     }
 
     /// Makes a call that maps or unmaps memory, and notes what is the guest's from now on.
@@ -151,9 +170,12 @@ impl Kernel for Native {
         {
             return Ok(Some(result));
         }
-        let lookup = self.paths.as_ref().and_then(|paths| paths.look_up(call));
-        // SAFETY: it is the guest's own call, at most with a whole path in place of a relative one.
+        // SAFETY: it is the guest's own call, at most with another start for a relative path.
         let relay = |arguments| unsafe { system_call(call.number, arguments) };
+        if let Some(arguments) = self.plain_read(call) {
+            return Ok(Some(relay(arguments)));
+        }
+        let lookup = self.paths.as_ref().and_then(|paths| paths.look_up(call));
         Ok(
             match (name, &self.paths, lookup.zip(call.path_argument())) {
                 (_, _, Some((Lookup::Absent, _))) => Some(error(libc::ENOENT)),

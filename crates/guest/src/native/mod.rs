@@ -96,7 +96,7 @@ impl Loaded {
         let kernel = |driver: &mut Driver, regions, console| {
             kernel::Native::new(driver, regions, console, launch, relayed)
         };
-        Self::with_kernel(folder, launch, kernel).map(|(loaded, _)| loaded)
+        Self::with_kernel(folder, launch, Regions::default(), kernel).map(|(loaded, _)| loaded)
     }
 
     pub fn workload(&self, choice: Choice) -> Result<Box<dyn Workload>> {
@@ -109,9 +109,10 @@ impl Loaded {
     fn with_kernel<K: Kernel + 'static>(
         folder: &Path,
         launch: Launch,
+        regions: Regions,
         kernel: impl FnOnce(&mut Driver, Regions, Arc<Console>) -> io::Result<K>,
     ) -> io::Result<(Self, Rc<K>)> {
-        let (regions, console) = (Regions::default(), Arc::new(Console::new()?));
+        let console = Arc::new(Console::new()?);
         let driver = regions.load(&file(folder, launch.program))?;
         let (stack_guard, stack_top) = regions.stack(launch.stack_bytes as usize)?;
         // SAFETY: the guest has just been loaded, and the kernel keeps its memory and its stack.

@@ -19,16 +19,28 @@ const GUARD_BYTES: usize = 1 << 20;
 
 /// They are unmapped on drop.
 #[derive(Default)]
-pub struct Regions(RefCell<RangeSet<usize>>);
+pub struct Regions {
+    pages: RefCell<RangeSet<usize>>,
+    /// Whether a file's pages are mapped at once. Otherwise Linux maps their neighbours with them.
+    populates: bool,
+}
 
 impl Regions {
+    /// Each page of a file that is touched can then be told from those that are not.
+    pub fn populated() -> Self {
+        Self {
+            pages: RefCell::default(),
+            populates: true,
+        }
+    }
+
     /// Notes what the guest has mapped or unmapped itself.
     pub fn note(&self, start: usize, length: usize, mapped: bool) {
         let pages = start..start + length.next_multiple_of(PAGE_BYTES);
         match mapped {
             _ if pages.is_empty() => {}
-            true => self.0.borrow_mut().insert(pages),
-            false => self.0.borrow_mut().remove(pages),
+            true => self.pages.borrow_mut().insert(pages),
+            false => self.pages.borrow_mut().remove(pages),
         }
     }
 
@@ -42,10 +54,10 @@ impl Regions {
     ) -> io::Result<Range<usize>> {
         let (descriptor, offset) =
             file.map_or((-1, 0), |(file, offset)| (file.as_raw_fd(), offset));
-        let source = if file.is_some() {
-            0
-        } else {
-            libc::MAP_ANONYMOUS | libc::MAP_NORESERVE
+        let source = match file {
+            Some(_) if self.populates => libc::MAP_POPULATE,
+            Some(_) => 0,
+            None => libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
         };
         let flags = libc::MAP_PRIVATE | source | if pages.start == 0 { 0 } else { libc::MAP_FIXED };
         // SAFETY: the callers in this file replace only parts of a region that they have just reserved.
@@ -127,7 +139,7 @@ impl Regions {
 
 impl Drop for Regions {
     fn drop(&mut self) {
-        for pages in self.0.get_mut().iter() {
+        for pages in self.pages.get_mut().iter() {
             // SAFETY: they are the guest's, which will not run again.
             unsafe { libc::munmap(pages.start as _, pages.len()) };
         }

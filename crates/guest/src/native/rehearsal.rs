@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
+use sgx_bench_workloads::PAGE_BYTES;
+
 use super::regions::Regions;
 use super::{Gateway, Launch, Loaded};
 use crate::call::{Call, Kernel, Stop};
@@ -67,29 +69,52 @@ pub struct Rehearsal {
 impl Rehearsal {
     /// The heap is as large as this process can reserve.
     pub fn load(folder: &Path, launch: Launch, watch: Watch) -> io::Result<(Loaded, Rc<Self>)> {
-        Loaded::with_kernel(folder, launch, |driver, regions, console| {
-            let mut sizes = (0..16).map(|halvings| Memory::MOST_BYTES >> halvings);
-            let heap = sizes
-                .find_map(|bytes| regions.zeros(bytes).ok())
-                .ok_or_else(io::Error::last_os_error)?;
-            // SAFETY: the pages are new, and stay mapped with the regions.
-            let memory = unsafe { Memory::new(heap.clone(), heap.len()) };
-            let host = Counting {
-                gateway: Gateway::new(console),
-                tally: Cell::default(),
-            };
-            Ok(Self {
-                enclave: Enclave::new(driver, memory, host),
-                base: driver.base(),
-                watch,
-                _regions: regions,
-            })
-        })
+        Loaded::with_kernel(
+            folder,
+            launch,
+            Regions::populated(),
+            |driver, regions, console| {
+                let mut sizes = (0..16).map(|halvings| Memory::MOST_BYTES >> halvings);
+                let heap = sizes
+                    .find_map(|bytes| regions.zeros(bytes).ok())
+                    .ok_or_else(io::Error::last_os_error)?;
+                // SAFETY: the pages are new, and stay mapped with the regions.
+                let memory = unsafe { Memory::new(heap.clone(), heap.len()) };
+                let host = Counting {
+                    gateway: Gateway::new(console),
+                    tally: Cell::default(),
+                };
+                Ok(Self {
+                    enclave: Enclave::new(driver, memory, host),
+                    base: driver.base(),
+                    watch,
+                    _regions: regions,
+                })
+            },
+        )
     }
 
     /// The most address space that the guest has had mapped.
     pub fn peak_bytes(&self) -> u64 {
         self.enclave.memory.borrow().peak_bytes as u64
+    }
+
+    /// How much of what the guest has mapped now it has touched. Unlike its resident memory, that includes
+    /// zeros that were only read, for which an enclave needs pages too.
+    pub fn touched_heap_bytes(&self) -> u64 {
+        let (mut states, mut pages) = ([0; 1 << 14], 0);
+        let step = states.len() * PAGE_BYTES;
+        for mapped in self.enclave.memory.borrow().mapped() {
+            for start in mapped.clone().step_by(step) {
+                let bytes = step.min(mapped.end - start);
+                let states = &mut states[..bytes / PAGE_BYTES];
+                // SAFETY: it writes one byte for each page.
+                if unsafe { libc::mincore(start as _, bytes, states.as_mut_ptr()) } == 0 {
+                    pages += states.iter().filter(|state| *state & 1 == 1).count();
+                }
+            }
+        }
+        (pages * PAGE_BYTES) as u64
     }
 }
 

@@ -99,7 +99,8 @@ fn on_largest_cost(row: &Row) -> Option<(String, &'static str)> {
         .cause()
         .or(loses_bypass.then_some(Cause::Added(Part::StoreBypass)))?;
     let working_set = memory
-        .working_set_bytes
+        .touched_bytes
+        .or(memory.working_set_bytes)
         .map(|bytes| format!("Its working set of {}", units::bytes(bytes)));
     Some(match cause {
         Cause::Ecalls => {
@@ -141,6 +142,11 @@ fn on_largest_cost(row: &Row) -> Option<(String, &'static str)> {
             format!("{} outgrows the CPU's cache.", working_set?),
             MISSES,
         ),
+        Cause::Added(Part::Encryption) => (
+            "Encryption costs most.".into(),
+            "Gramine encrypts pipes, and each new thread takes a TLS handshake.",
+        ),
+        Cause::SlowerInside => ("Its own work is slower inside.".into(), row.why_slower()),
         Cause::Added(part) => (format!("Its largest cost is {}.", part.name()), ""),
         _ => (row.saving()?.1, ""),
     })

@@ -19,12 +19,25 @@ const GRAMINE: &str = "under Gramine, page faults and some calls do not reach th
 const UNCOUNTED: &str = "the work itself ran faster in the simulator. The record does not say why: it may be \
     page faults, the allocator, or noise";
 
+const SLOWER_CALLS: [(&[&str], &str); 2] = [
+    (
+        &["mremap"],
+        "sgx-bench's enclave lacks mremap, as Gramine does, so realloc copies a large block. Reserve its size at once.",
+    ),
+    (
+        &["munmap", "brk", "madvise"],
+        "An enclave clears all memory that is given back, touched or not. Keep and reuse large buffers.",
+    ),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cause {
     Ecalls,
     Ocalls,
     /// Any other part that SGX adds.
     Added(Part),
+    /// The work itself took longer in the simulator than natively.
+    SlowerInside,
     /// The rest say why an estimate is below the native time.
     NoPageFaults,
     NoSystemCalls,
@@ -38,6 +51,7 @@ impl Cause {
             Self::Ecalls => "ECALLs",
             Self::Ocalls => "OCALLs",
             Self::Added(part) => part.name(),
+            Self::SlowerInside => "slower inside",
             Self::NoPageFaults => "no page faults",
             Self::NoSystemCalls => "no system calls",
             Self::Rdrand => "RDRAND",
@@ -79,10 +93,33 @@ impl Row<'_> {
         });
         let largest = added
             .chain([(Cause::Ecalls, ecalls_ns)])
+            .chain(self.slower_ns().map(|ns| (Cause::SlowerInside, ns)))
             .max_by(|a, b| a.1.total_cmp(&b.1));
         let largest = largest.filter(|(_, time_ns)| *time_ns > SLIGHT * costs.total_ns().middle());
         let saving = self.saved_ns().and(self.saving()).map(|(cause, _)| cause);
         saving.or(largest.map(|(cause, _)| cause))
+    }
+
+    /// By how much its work is surely longer inside than natively.
+    fn slower_ns(&self) -> Option<f64> {
+        let (native_ns, ratio) = (self.native_ns?, self.result.pairing.ratio?);
+        let work_ns = self.costs()?.part_ns(Part::Work).low;
+        Some(work_ns.min(native_ns * ratio.low) - native_ns)
+    }
+
+    /// What may make it so: the first of the known reasons that its calls allow.
+    pub(crate) fn why_slower(&self) -> &'static str {
+        let calls = self.result.counts.calls.as_deref().unwrap_or_default();
+        let mut known = SLOWER_CALLS.into_iter();
+        let found =
+            known.find(|(names, _)| calls.iter().any(|call| names.contains(&call.name.as_str())));
+        match found {
+            Some((_, reason)) => reason,
+            None if self.result.counts.rdrand > Some(0.0) => {
+                "RDRAND is slower than the kernel's generator."
+            }
+            None => "The record does not say why.",
+        }
     }
 
     /// By how much the estimate is below the native time, if it is.

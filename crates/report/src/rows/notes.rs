@@ -44,17 +44,7 @@ fn named(result: &Measurement) -> Vec<String> {
     let calls = result.counts.calls.iter().flatten();
     let mut leaving: Vec<&Call> = calls.filter(|call| call.ocalls > 0.0).collect();
     leaving.sort_by(|a, b| b.ocalls.total_cmp(&a.ocalls));
-    let words = leaving.iter().map(|call| {
-        let callers =
-            units::list(call.callers.iter().cloned()).map(|names| format!(", from {names}"));
-        format!(
-            "{} × {}{}",
-            units::count(call.ocalls),
-            call.name,
-            callers.unwrap_or_default()
-        )
-    });
-    let words: Vec<String> = words.collect();
+    let words: Vec<String> = leaving.into_iter().map(described).collect();
     let is_rare = result.counts.calls.is_some() && result.counts.ocalls > Some(0.0);
     let ocalls = match words.is_empty() {
         true => is_rare.then(|| RARE.into()),
@@ -63,6 +53,21 @@ fn named(result: &Measurement) -> Vec<String> {
     let absent = units::list(result.counts.absent_paths.iter().cloned())
         .map(|paths| format!("Looked for, and absent both natively and in the enclave: {paths}."));
     ocalls.into_iter().chain(absent).collect()
+}
+
+/// As in "6 × clock_gettime, from now < log, and from expire".
+fn described(call: &Call) -> String {
+    let mut words = format!("{} × {}", units::count(call.count), call.name);
+    if call.ocalls != call.count {
+        words += &format!(" (OCALLs: {})", units::count(call.ocalls));
+    }
+    if !call.callers.is_empty() {
+        words += &format!(", from {}", call.callers.join(" < "));
+    }
+    if !call.other_callers.is_empty() {
+        words += &format!(", and from {}", units::first_few(&call.other_callers));
+    }
+    words
 }
 
 impl Row<'_> {

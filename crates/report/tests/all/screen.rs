@@ -58,6 +58,7 @@ fn marked_functions(runtime: &str, ecall_ns: f64) -> Record {
         ocalls: 6.0,
         bytes: 96.0,
         callers: vec!["tokio::time::Instant::now".into()],
+        other_callers: Vec::new(),
     };
     let benchmarks = [
         bench("lookup", 40.0, &|_| {}),
@@ -252,4 +253,26 @@ fn a_ranking_of_benchmarks_that_sgx_does_not_slow_says_so() {
         .times
         .store_bypass_ratio = Some(1.0);
     assert_has(&screen(&record), "so their order means little");
+}
+
+#[test]
+fn work_that_is_slower_inside_is_a_cause() {
+    let text = |added_ns, name: &str| {
+        let [native, mut inside] = user_code("job", SIM, 1e4, added_ns);
+        inside.counts.rdrand = Some(1024.0);
+        inside.counts.calls = Some(vec![Call {
+            name: name.into(),
+            count: 1.0,
+            ..Call::default()
+        }]);
+        screen(&run_of(SIM, 200.0, [native, inside]))
+    };
+    for (name, reason) in [
+        ("mremap", "lacks mremap"),
+        ("munmap", "clears all memory"),
+        ("getrandom", "RDRAND is slower"),
+    ] {
+        assert_has(&text(9e4, name), reason);
+        assert!(!text(200.0, name).contains("slower inside"));
+    }
 }

@@ -94,6 +94,22 @@ fn another_batch_is_not_comparable_and_other_benchmarks_are_an_error() {
 }
 
 #[test]
+fn another_batch_hides_neither_a_slower_native_time_nor_more_ocalls() {
+    let batched = |hash, native_ns, batch, ocalls| {
+        let mut record = run(hash, native_ns);
+        for result in &mut record.results[1..] {
+            result.benchmark.batch = Some(batch);
+        }
+        result(&mut record, "job/sim-builtin").counts.ocalls = Some(ocalls);
+        record
+    };
+    let fails = |new| judged(&batched("a", 1e5, 1, 1.0), &new).0;
+    assert!(!fails(batched("b", 1e5, 64, 1.0)));
+    assert!(fails(batched("b", 1e6, 64, 1.0)));
+    assert!(fails(batched("b", 1e5, 64, 10.0)));
+}
+
+#[test]
 fn times_that_were_not_compared_are_never_called_unchanged() {
     let (old, mut elsewhere, mut no_control) = (run("a", 1e5), run("b", 2e5), run("b", 2e5));
     elsewhere.machine.cpu = "Other CPU".into();

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use sgx_bench_guest::enclave::Exchange;
 use sgx_bench_guest::native::{Console, Gateway};
 use sgx_bench_text::units::bytes;
-use sgx_bench_workloads::{Answer, Task};
+use sgx_bench_workloads::{Answer, PAGE_BYTES, Task};
 
 use crate::enclave::ocalls::GATEWAY;
 use crate::runtime::{Instance, Job};
@@ -40,7 +40,9 @@ impl Shared {
                     format!("{cause}. Raise {stack}")
                 } else if cause.contains("crashed") && !cause.contains("at address") {
                     // Only `sim-builtin` can tell where.
-                    format!("{cause}. If the stack overflowed, raise {stack}")
+                    format!(
+                        "{cause}. On SGX1, RDTSC does that. If the stack overflowed, raise {stack}"
+                    )
                 } else {
                     cause.into()
                 }
@@ -80,13 +82,18 @@ impl Instance for InEnclave {
             ..
         } = self.shared.linked;
         let ours = work.input_bytes + work.output_bytes + MARGIN_BYTES.min(heap_bytes / 2);
+        ensure!(
+            heap_bytes >= ours + PAGE_BYTES as u64,
+            "the heap cannot hold the input and the output. Raise --heap above {}",
+            bytes(ours + MARGIN_BYTES)
+        );
         let mut buffers =
             [work.input_bytes, work.output_bytes].map(|bytes| vec![1_u8; bytes as usize]);
         let [input, output] = buffers
             .each_mut()
             .map(|buffer| [buffer.as_mut_ptr() as usize, buffer.len()]);
         let exchange = Exchange {
-            heap_bytes: heap_bytes.saturating_sub(ours) as usize,
+            heap_bytes: (heap_bytes - ours) as usize,
             reserved_bytes: reserved_bytes as usize,
             input,
             output,

@@ -1,6 +1,7 @@
 //! What a benchmark asks of the enclave: its memory, and its system calls with their callers.
 
 use std::cell::{Cell, RefCell};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::rc::Rc;
@@ -13,11 +14,12 @@ use sgx_bench_guest::{Benchmark, Call, Stop};
 use sgx_bench_image::Registers;
 use sgx_bench_record as record;
 use sgx_bench_runtimes::guest::{Guarded, Stacks};
+use sgx_bench_text::group::distinct;
 use sgx_bench_text::plain;
 use sgx_bench_tracer::call_name;
 
 use super::exercise::{self, Exercise, Moment};
-use super::serve::memory;
+use super::touched;
 
 /// How many uses of a system call are unwound.
 const MOST_STACKS: u64 = 200;
@@ -35,8 +37,9 @@ pub struct Inside {
     /// The most address space that it had mapped, and how much of that came after the first operation.
     pub mapped_bytes: u64,
     pub grown_bytes: u64,
-    /// The memory that it has touched.
+    /// The memory that it has touched, and the part of the heap that only its operations have.
     pub used_bytes: u64,
+    pub fresh_bytes: u64,
     pub calls: Vec<record::Call>,
     pub absent_paths: Vec<String>,
     /// It is above 0 also if only the set-up has executed the instruction.
@@ -111,17 +114,21 @@ impl Log {
 
     fn calls(&self, operations: f64) -> Vec<record::Call> {
         let uses = self.uses.borrow();
-        let calls = uses.iter().map(|(&number, uses)| record::Call {
-            name: call_name(number as u64),
-            count: uses.count as f64 / operations,
-            ocalls: uses.cost.ocalls as f64 / operations,
-            bytes: uses.cost.bytes as f64 / operations,
-            callers: uses
-                .callers
-                .iter()
-                .max_by_key(|&(callers, count)| (count, callers))
-                .map(|(callers, _)| callers.clone())
-                .unwrap_or_default(),
+        let calls = uses.iter().map(|(&number, uses)| {
+            let mut stacks = Vec::from_iter(&uses.callers);
+            stacks.sort_by_key(|&(callers, count)| (Reverse(count), callers));
+            let nearest = distinct(stacks.iter().filter_map(|(callers, _)| callers.first()));
+            record::Call {
+                name: call_name(number as u64),
+                count: uses.count as f64 / operations,
+                ocalls: uses.cost.ocalls as f64 / operations,
+                bytes: uses.cost.bytes as f64 / operations,
+                callers: stacks
+                    .first()
+                    .map(|(callers, _)| callers.to_vec())
+                    .unwrap_or_default(),
+                other_callers: nearest.into_iter().skip(1).cloned().collect(),
+            }
         });
         let mut calls: Vec<_> = calls.collect();
         calls.sort_by(|one, other| {
@@ -194,16 +201,18 @@ pub fn rehearse(
             stacks.callers(base, Registers { rip, rsp, rbp })
         });
     };
-    let (resident_bytes, start) = (memory("VmRSS")?, Instant::now());
+    let start = Instant::now();
     let (loaded, kernel) = Rehearsal::load(folder, launch, Box::new(watch))?;
     let guarded = Guarded::new(loaded, folder, launch)?;
     let guest = &guarded.loaded.guest;
+    touched::forget();
     let outcome = guarded.run(|| {
         let mut benchmark = Benchmark::prepare(guest.clone(), launch.choice)?;
+        let set_up_bytes = kernel.touched_heap_bytes();
         let used = || {
-            memory("VmRSS")
-                .unwrap_or(u64::MAX)
-                .saturating_sub(resident_bytes)
+            touched::bytes().map_or(kernel.peak_bytes(), |bytes| {
+                bytes.max(kernel.touched_heap_bytes())
+            })
         };
         let (warm_bytes, warm_used_bytes, rdtsc) = (Cell::new(None), Cell::new(0), Cell::new(0));
         let tell = |moment| {
@@ -237,6 +246,7 @@ pub fn rehearse(
                 .filter(|_| exercise.staged.is_none())
                 .map_or(0, |warm| kernel.peak_bytes() - warm),
             used_bytes,
+            fresh_bytes: kernel.touched_heap_bytes().saturating_sub(set_up_bytes),
             calls: log.calls(operations),
             absent_paths: log
                 .absent
@@ -254,7 +264,7 @@ pub fn rehearse(
     });
     Ok(outcome.map_err(|stop| match stop {
         Stop::Refused(cause) => Stop::Refused(cause + &log.place()),
-        Stop::Skipped(_) => stop,
+        Stop::Skipped(_) | Stop::Exited(0) => stop,
         _ => Stop::Failed(
             guarded
                 .loaded

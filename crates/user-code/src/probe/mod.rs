@@ -4,6 +4,7 @@
 mod exercise;
 mod inside;
 mod serve;
+mod touched;
 
 use std::fs;
 use std::path::Path;
@@ -49,6 +50,8 @@ pub struct Native {
     pub result: Option<String>,
     /// The most memory that it kept resident while operations ran.
     pub working_set_bytes: u64,
+    /// What they touched, if they left most of that alone.
+    pub touched_bytes: Option<u64>,
     /// For each operation.
     pub page_faults: f64,
 }

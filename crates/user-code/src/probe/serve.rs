@@ -16,9 +16,15 @@ use sgx_bench_process::status;
 use sgx_bench_runtimes::guest::Guarded;
 use sgx_bench_text::plain;
 
-use super::exercise::{self, Moment, staged};
+use super::exercise::{self, Moment, SLOW, staged};
 use super::inside::{Log, rehearse};
-use super::{Attempt, Errand, Listing, Native, Outcome, REPORT};
+use super::{Attempt, Errand, Listing, Native, Outcome, REPORT, touched};
+
+/// Resident memory beyond this is checked for what the operations leave alone.
+const LARGE_BYTES: u64 = 4 << 20;
+/// Operations have touched all that they will if as many again add less than this.
+const SETTLED_BYTES: u64 = 64 << 10;
+const UNDECLARED: &str = "it ended before it ran in sgx-bench's enclave, which has one CPU and only the workspace's files";
 
 pub fn serve(folder: &Path, request: &str) -> Result<()> {
     let (words, errand) = serde_json::from_str(request)?;
@@ -51,7 +57,7 @@ fn answer(folder: &Path, launch: Launch, errand: Errand) -> Result<Value> {
     }?)
 }
 
-pub(super) fn memory(field: &str) -> Result<u64> {
+fn memory(field: &str) -> Result<u64> {
     status::bytes(Pid::this(), field).context("cannot read /proc/self/status")
 }
 
@@ -87,6 +93,8 @@ fn attempt(folder: &Path, launch: Launch, copied: [u64; 2]) -> Result<Outcome> {
         Ok(inside) => Attempt::Ran(inside),
         Err(Stop::Skipped(reason)) => return Ok(Outcome::Skipped(plain(&reason))),
         Err(Stop::Refused(reason)) => Attempt::Refused(plain(&reason), Err(String::new())),
+        // Its id may depend on what it finds.
+        Err(Stop::Exited(0)) => Attempt::Refused(UNDECLARED.into(), Err(String::new())),
         Err(stop) => Attempt::Failed(plain(&format!("{stop}{}", log.missed_file()))),
     };
     let confined = !matches!(attempt, Attempt::Refused(..));
@@ -126,6 +134,7 @@ fn natively(
     // What the set-up has freed is no part of the working set.
     guest.trim()?;
     let _ = fs::write("/proc/self/clear_refs", "5");
+    touched::forget();
     let faults = Cell::new(0);
     let tell = |moment| {
         let so_far = getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.minor_page_faults());
@@ -136,15 +145,26 @@ fn natively(
         });
     };
     let exercise = exercise::run(&mut benchmark, set_up, tell, || 0)?;
-    let working_set_bytes = memory("VmHWM")
-        .unwrap_or(0)
-        .saturating_sub(resident_bytes)
-        .max(4096);
+    let peak_bytes = memory("VmHWM").unwrap_or(0);
+    let working_set_bytes = peak_bytes.saturating_sub(resident_bytes).max(4096);
+    // The rest may be another benchmark's input. But slow operations may only not have reached it yet.
+    let mut touched_bytes = None;
+    if let Some(before) =
+        touched::bytes().filter(|bytes| working_set_bytes > 2 * bytes + LARGE_BYTES)
+        && exercise.operation < SLOW
+    {
+        exercise::run(&mut benchmark, set_up, |_| {}, || 0)?;
+        let freed_bytes = peak_bytes.saturating_sub(memory("VmRSS").unwrap_or(0));
+        touched_bytes = touched::bytes()
+            .filter(|bytes| *bytes < before + SETTLED_BYTES)
+            .map(|bytes| bytes + freed_bytes);
+    }
     guest.tear_down()?;
     Ok(Native {
         exercise,
         result: benchmark.result,
         working_set_bytes,
+        touched_bytes,
         page_faults: faults.get() as f64 / exercise.operations as f64,
     })
 }

@@ -10,6 +10,20 @@ fn a_sleep_is_not_work_on_encrypted_memory() {
 }
 
 #[test]
+fn memory_that_is_not_touched_is_not_encrypted_memory() {
+    let high_ns = |fields| {
+        on_server(&of_user(1e5, 1e5, fields))
+            .part_ns(Part::EncryptedMemory)
+            .high
+    };
+    assert!(high_ns(json!({"working_set_bytes": 200 * MIB})) > 1e4);
+    assert_eq!(
+        high_ns(json!({"working_set_bytes": 200 * MIB, "touched_bytes": 8192})),
+        0.0
+    );
+}
+
+#[test]
 fn the_loaders_own_time_is_not_work() {
     let estimate = on_server(&of_user(
         50.0,
@@ -52,6 +66,16 @@ fn an_estimate_below_native_names_its_cause() {
         );
     }
     assert!(!printed(&of_user(9e6, 9e6, json!({"native_faults": 1}))).contains("below"));
+}
+
+#[test]
+fn a_call_is_told_from_its_ocalls_and_each_of_its_callers_is_named() {
+    let calls = json!([{"name": "read", "count": 3, "ocalls": 12, "callers": ["fill", "load"], "other_callers": ["peek"]}]);
+    let text = printed(&of_user(1e3, 2.4e3, json!({"ocalls": 12, "calls": calls})));
+    assert!(
+        text.contains("3 × read (OCALLs: 12), from fill < load, and from peek"),
+        "{text}"
+    );
 }
 
 #[test]
