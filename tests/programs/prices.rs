@@ -226,6 +226,20 @@ fn a_file_on_tmpfs_does_not_wait_for_the_disk() {
 }
 
 #[test]
+fn tmpfs_saves_at_most_half_of_the_kernels_time() {
+    let folder = with_table();
+    observe(&folder, &[], &["bin/calls", "read", "20000"]);
+    let mut record = folder.json("record.json");
+    record["program"]["times"] = json!({"elapsed_ns": 1e7, "user_ns": 0, "kernel_ns": 1e7, "parallelism": 1, "page_faults": 0});
+    fs::write(folder.path("record.json"), record.to_string()).unwrap();
+    let program = again(&folder, &["--tmpfs", "data"]);
+    assert!(
+        (4.9e6..=5e6).contains(&part(&program, "outside")),
+        "{program}"
+    );
+}
+
+#[test]
 fn a_file_that_gramine_would_not_find_is_named() {
     let folder = with_table();
     assert_eq!(

@@ -73,6 +73,7 @@ struct Prices {
     /// What the kernel takes natively for a call or a page fault that Gramine spares it.
     spared_call_ns: Price,
     spared_fault_ns: Price,
+    spared_tmpfs_share: Price,
     call_ns: Price,
     poll_ns_per_descriptor: Price,
     /// Starting a library OS, apart from its enclave.
@@ -150,6 +151,11 @@ impl Gramine {
     pub fn spared_kernel_ns(&self, faults: f64, calls: f64) -> f64 {
         faults * self.prices.spared_fault_ns.range.high
             + calls * self.prices.spared_call_ns.range.high
+    }
+
+    /// The most of a program's time in the kernel that goes away when its files are on tmpfs.
+    pub fn spared_by_tmpfs_ns(&self, kernel_ns: f64) -> f64 {
+        kernel_ns * self.prices.spared_tmpfs_share.range.high
     }
 
     /// `usage` gives the work and its memory, and `demand` all that its calls add.

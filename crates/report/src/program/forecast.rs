@@ -29,6 +29,8 @@ pub struct Forecast<'a> {
     /// The size of enclave that the program needs, and the size that is priced.
     pub needed_bytes: u64,
     pub enclave_bytes: u64,
+    /// It includes the files on tmpfs.
+    pub working_set_bytes: u64,
     /// For a server, the parts leave its idle time out.
     pub run: Estimate,
     pub start_up: Estimate,
@@ -54,6 +56,10 @@ impl<'a> Forecast<'a> {
             entries: entries(program, &files),
             needed_bytes,
             enclave_bytes,
+            working_set_bytes: program
+                .activity
+                .working_set_bytes
+                .saturating_add(tmpfs_bytes as u64),
             run: Estimate::default(),
             start_up: Estimate::default(),
             total_ns: Range::ZERO,
@@ -117,11 +123,7 @@ impl<'a> Forecast<'a> {
             work_ns: work_ns.into(),
             outside_ns: self.outside_ns((self.busy_ns() - work_ns).floor()),
             store_bypass: store_bypass(self.program.store_bypass_ratio, machine),
-            working_set_bytes: Some(
-                activity
-                    .working_set_bytes
-                    .saturating_add(tmpfs_bytes as u64),
-            ),
+            working_set_bytes: Some(self.working_set_bytes),
             faults,
             ..Usage::default()
         };
@@ -154,23 +156,30 @@ impl<'a> Forecast<'a> {
         }
         let waited_ns = (native_ns - times.kernel_ns / times.parallelism).max(0.0);
         let least_ns = (waited_ns * disk_ns / slow_ns).min(DISK_SPREAD * disk_ns);
-        let most_ns = DISK_SPREAD * disk_ns + self.spared_kernel_ns() / times.parallelism;
+        let most_ns =
+            waited_ns.min(DISK_SPREAD * disk_ns) + self.spared_kernel_ns() / times.parallelism;
         Range::new((native_ns - most_ns).max(0.0), native_ns - least_ns)
     }
 
     /// The most native kernel time that goes away: that of page faults and of calls that stay inside.
     fn spared_kernel_ns(&self) -> f64 {
-        let inside = self.entries.iter().filter(|entry| {
-            let is_kernel_call = !entry.in_start_up && entry.calls.detail != "vDSO";
-            is_kernel_call && self.gramine.ocalls(&entry.demand).high == 0.0
-        });
-        let (calls, times) = (
-            inside.map(|entry| entry.calls.count as f64).sum(),
-            self.program.times,
-        );
-        self.gramine
+        let (mut calls, mut on_tmpfs_ns) = (0.0, 0.0);
+        for entry in self.entries.iter().filter(|entry| !entry.in_start_up) {
+            let count = entry.calls.count as f64;
+            if entry.call.target == Target::Tmpfs {
+                on_tmpfs_ns +=
+                    self.gramine.spared_kernel_ns(0.0, count) + entry.calls.slow_ns as f64;
+            } else if entry.calls.detail != "vDSO" && self.gramine.ocalls(&entry.demand).high == 0.0
+            {
+                calls += count;
+            }
+        }
+        let times = self.program.times;
+        let spared_ns = self
+            .gramine
             .spared_kernel_ns(times.page_faults as f64, calls)
-            .min(times.kernel_ns)
+            + on_tmpfs_ns.min(self.gramine.spared_by_tmpfs_ns(times.kernel_ns));
+        spared_ns.min(times.kernel_ns)
     }
 
     fn faults(&self, profile: &Profile, demand: &Demand, tmpfs_bytes: f64) -> Option<Faults> {

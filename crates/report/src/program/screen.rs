@@ -176,10 +176,9 @@ impl Forecast<'_> {
             Part::Outside => "the host's kernel, and waiting".into(),
             Part::StoreBypass => "a CPU optimisation that an enclave turns off".into(),
             Part::Transitions => format!("{} OCALLs", number(self.gramine.ocalls(&demand))),
-            Part::EncryptedMemory => format!(
-                "a working set of {}",
-                units::bytes(self.program.activity.working_set_bytes)
-            ),
+            Part::EncryptedMemory => {
+                format!("a working set of {}", units::bytes(self.working_set_bytes))
+            }
             Part::Paging => "memory that does not fit in the EPC".into(),
             Part::Hashing => "trusted files, at each read and in each child".into(),
             Part::Encryption
