@@ -178,3 +178,17 @@ fn an_id_that_depends_on_the_machine_is_measured_natively() {
     assert_eq!(result(&record, "true/native")["status"], "ok");
     assert_eq!(inside(&record, "true")["status"], "skipped");
 }
+
+#[test]
+fn the_heap_has_holes_as_criterions_has() {
+    let holes = r#"{
+        extern "C" { fn mallinfo() -> Counts; }
+        #[repr(C)] struct Counts([i32; 10]);
+        let Counts([_, holes, small_holes, ..]) = unsafe { mallinfo() };
+        &(holes + small_holes > 20).to_string()
+    }"#;
+    assert_eq!(
+        User::new(&[("heap", &bench_named(holes))], "").ids(""),
+        ["true"]
+    );
+}

@@ -33,6 +33,7 @@ const STAND_IN: &[(&str, &str)] = stand_in_files![
     "deprecated.rs",
     "driver.rs",
     "group.rs",
+    "heap.rs",
     "lib.rs",
     "settings.rs"
 ];

@@ -9,6 +9,7 @@ mod bencher;
 mod deprecated;
 mod driver;
 mod group;
+mod heap;
 mod settings;
 
 use std::marker::PhantomData;
@@ -52,6 +53,7 @@ pub struct Criterion<M: Measurement = WallTime>(PhantomData<M>);
 
 impl Default for Criterion {
     fn default() -> Self {
+        heap::leave_holes();
         Self(PhantomData)
     }
 }
