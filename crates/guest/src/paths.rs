@@ -94,6 +94,7 @@ impl Paths {
 
     /// Whether a call is sure to be [`Lookup::Readable`]. It allocates nothing, which would slow the
     /// native side.
+    #[cfg(feature = "native")]
     pub fn is_plain_read(&self, call: &Call) -> bool {
         let changes = WRITING | libc::O_CREAT;
         let is_below = |path: &[u8], folder: &Vec<u8>| {
