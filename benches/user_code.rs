@@ -111,11 +111,11 @@ fn describe(case: &mut Case, benchmark: &Benchmark, crossing: Crossing, limits: 
     }
     match attempt.clone() {
         Attempt::Ran(inside) => {
-            let said = benchmark.output.unwrap_or(0);
-            let unsaid = benchmark
-                .bytes
-                .filter(|_| crossing.copies && benchmark.input.is_none());
-            let unsaid = unsaid.filter(|bytes| *bytes > said);
+            let unsaid = benchmark.bytes.filter(|&bytes| {
+                crossing.copies
+                    && benchmark.input.is_none()
+                    && bytes > benchmark.output.unwrap_or(0)
+            });
             let page_faults = native.page_faults;
             in_enclave(case, move |result| {
                 add_findings(result, &inside, &work, crossing.copies);

@@ -175,6 +175,13 @@ pub struct Memory {
     pub native_faults: Option<f64>,
 }
 
+impl Memory {
+    /// The working set, without what the operations were seen to leave alone.
+    pub fn active_bytes(&self) -> Option<u64> {
+        self.touched_bytes.or(self.working_set_bytes)
+    }
+}
+
 /// What migration leaves on a result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Migrated {

@@ -55,7 +55,8 @@ pub struct Observer {
     /// The sum of the samples of the threads that have work to do.
     busy_threads: u64,
     /// The descriptors that polls have found ready, and the sum of the squares of each poll's number.
-    ready: [f64; 2],
+    ready: f64,
+    ready_squares: f64,
     /// The sum of the samples of the working set.
     touched_bytes: u64,
     /// Why the program cannot be estimated.
@@ -74,7 +75,8 @@ impl Observer {
             calls: 0,
             most_calls_of_a_thread: 0,
             busy_threads: 0,
-            ready: [0.0; 2],
+            ready: 0.0,
+            ready_squares: 0.0,
             touched_bytes: 0,
             refusal: None,
         }
@@ -267,8 +269,8 @@ impl Observer {
             self.busy_threads += self.threads.values().filter(is_busy).count() as u64;
         }
         if call.is_poll() && result > 0 {
-            self.ready[0] += result as f64;
-            self.ready[1] += (result as f64).powi(2);
+            self.ready += result as f64;
+            self.ready_squares += (result as f64).powi(2);
         }
         if matches!(call.name, Some(Sysno::accept | Sysno::accept4)) {
             let descriptors = self
@@ -369,7 +371,7 @@ impl Observer {
             busiest_thread_share: self.most_calls_of_a_thread as f64 / self.calls.max(1) as f64,
             busy_threads: self.busy_threads as f64
                 / self.calls.div_ceil(SAMPLE_PERIOD).max(1) as f64,
-            ready_descriptors: self.ready[1] / self.ready[0].max(1.0),
+            ready_descriptors: self.ready_squares / self.ready.max(1.0),
             working_set_bytes: mean.unwrap_or(self.activity.resident_bytes),
             ..self.activity.clone()
         }

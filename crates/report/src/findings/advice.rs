@@ -99,8 +99,7 @@ fn on_largest_cost(row: &Row) -> Option<(String, &'static str)> {
         .cause()
         .or(loses_bypass.then_some(Cause::Added(Part::StoreBypass)))?;
     let working_set = memory
-        .touched_bytes
-        .or(memory.working_set_bytes)
+        .active_bytes()
         .map(|bytes| format!("Its working set of {}", units::bytes(bytes)));
     Some(match cause {
         Cause::Ecalls => {

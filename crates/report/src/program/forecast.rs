@@ -215,8 +215,8 @@ impl<'a> Forecast<'a> {
         if times.idle_ns.is_none() {
             return busy_ns;
         }
-        // A client's last connection may still be open when its next is accepted.
         let activity = &self.program.activity;
+        // A client's last connection may still be open when its next is accepted.
         let connections = f64::from(activity.connections) - 1.0;
         let in_flight = activity
             .ready_descriptors

@@ -129,10 +129,7 @@ impl<'a> Usages<'a> {
             bytes_in: Range::from(each(counts.bytes_in))
                 + Range::new(0.0, each(counts.bytes_may_cross)),
             bytes_out: each(counts.bytes_out).into(),
-            working_set_bytes: memory
-                .touched_bytes
-                .or(memory.working_set_bytes)
-                .filter(|_| role != Role::Creation),
+            working_set_bytes: memory.active_bytes().filter(|_| role != Role::Creation),
             pattern: match role {
                 Role::Access(Access::Random) => Pattern::Random,
                 Role::Access(_) | Role::Lifecycle => Pattern::Sequential,
